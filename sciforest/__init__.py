@@ -1,0 +1,27 @@
+"""Isolation forests for anomaly detection."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sciforest.forests.iforest import IForest as IForest
+    from sciforest.forests.sciforest import SCiForest as SCiForest
+
+# Imported on first use: scikit-learn alone would hold every command up for a second.
+_HOMES = {
+    "IForest": "forests.iforest",
+    "SCiForest": "forests.sciforest",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
