@@ -48,7 +48,7 @@ def load(name: str) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     >>> from sciforest import datasets
     >>> X, y = datasets.load("wdbc")
     >>> X.shape, int(y.sum())
-    ((378, 30), 21)
+    ((377, 30), 20)
     """
     entry = _entry(name)
     X, y = wdbc.load() if entry is None else _read(entry)

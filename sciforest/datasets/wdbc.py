@@ -7,9 +7,9 @@ CREDIT = (
     "UCI Breast Cancer Wisconsin diagnostic (Wolberg, Street and Mangasarian 1995), "
     "as shipped with scikit-learn; rows chosen as in ODDS (Rayana 2016)"
 )
-# The malignant rows that the ODDS benchmark keeps, so results compare with published ones.
+# The malignant rows that the ODDS benchmark keeps. It has row 41 twice; here it appears once.
 MALIGNANT_ROWS = (
-    0, 9, 22, 26, 28, 30, 41, 41, 91, 105, 108, 162, 182, 214, 236, 239, 369, 414, 468, 501, 536,
+    0, 9, 22, 26, 28, 30, 41, 91, 105, 108, 162, 182, 214, 236, 239, 369, 414, 468, 501, 536,
 )  # fmt: skip
 
 

@@ -45,7 +45,7 @@ def test_wdbc_is_wbc_in_its_original_units():
 
 def test_wdbc_needs_no_file():
     X, y = datasets.load("WDBC")
-    assert (X.shape, X.dtype, np.bincount(y).tolist()) == ((378, 30), np.float64, [357, 21])
+    assert (X.shape, X.dtype, np.bincount(y).tolist()) == ((377, 30), np.float64, [357, 20])
     assert datasets.feature_names("wdbc")[0] == "mean_radius"
     assert "Wolberg" in datasets.credit("wdbc")
 
