@@ -1,0 +1,121 @@
+# Twin of `sigma`, `running_sigma` and `best_split` in reference/sciforest.py.
+#
+# LANES candidate hyperplanes are handled side by side: element i of candidate `lane` is
+# values[i * LANES + lane]. Each lane does exactly the reference's arithmetic.
+
+from libc.math cimport INFINITY, sqrt
+
+cdef double SMALLEST_SIGMA = 1e-150
+
+cdef struct Cuts:
+    double gain[LANES]
+    double p[LANES]
+    double v[LANES]
+
+
+cdef void add_term(
+    Output Y, Input column, Py_ssize_t m, bint first, Output weight, Output centre
+) noexcept nogil:
+    """Add one term of Eq. 2 to Y. `weight` comes in as c_j and leaves as c_j / σ."""
+    cdef double total[LANES]
+    cdef double deviation
+    cdef Py_ssize_t i, lane
+    for lane in range(LANES):
+        total[lane] = 0
+    for i in range(m):
+        for lane in range(LANES):
+            total[lane] += column[i * LANES + lane]
+    for lane in range(LANES):
+        centre[lane] = total[lane] / m
+        total[lane] = 0
+    for i in range(m):
+        for lane in range(LANES):
+            deviation = column[i * LANES + lane] - centre[lane]
+            total[lane] += deviation * deviation
+    for lane in range(LANES):
+        weight[lane] /= max(sqrt(total[lane] / m), SMALLEST_SIGMA)
+    if first:
+        for i in range(m * LANES):
+            Y[i] = 0
+    for i in range(m):
+        for lane in range(LANES):
+            Y[i * LANES + lane] += weight[lane] * column[i * LANES + lane]
+
+
+cdef inline void order_pair(Output low, Output high) noexcept nogil:
+    cdef double a, b
+    cdef Py_ssize_t lane
+    for lane in range(LANES):
+        a = low[lane]
+        b = high[lane]
+        low[lane] = a if a < b else b
+        high[lane] = a if a > b else b
+
+
+cdef void sort_lanes(double* Y, Py_ssize_t m) noexcept nogil:
+    """Batcher's merge exchange (Knuth's Algorithm 5.2.2M): the same comparisons for any data."""
+    cdef Py_ssize_t top = 1, p, q, i
+    while 2 * top < m:
+        top *= 2
+    p = top
+    while p:
+        i = 0
+        while i + p < m:
+            order_pair(Y + i * LANES, Y + (i + p) * LANES)
+            i = ((i | p) + 1) & ~p  # the next index with bit p clear
+        q = top
+        while q > p:
+            i = p
+            while i + q - p < m:
+                order_pair(Y + i * LANES, Y + (i + q - p) * LANES)
+                i = (i + 1) | p  # the next index with bit p set
+            q >>= 1
+        p >>= 1
+
+
+cdef void running_sigma(Input Y, Output sigmas, Py_ssize_t m, Py_ssize_t stride) noexcept nogil:
+    """Welford's pass over m elements, forwards (stride LANES) or backwards (-LANES)."""
+    cdef double centre[LANES]
+    cdef double squares[LANES]
+    cdef double share, step
+    cdef Py_ssize_t i, lane
+    for lane in range(LANES):
+        centre[lane] = 0
+        squares[lane] = 0
+    for i in range(m):
+        share = 1.0 / (i + 1)
+        for lane in range(LANES):
+            step = Y[i * stride + lane] - centre[lane]
+            centre[lane] += step * share
+            squares[lane] += step * (Y[i * stride + lane] - centre[lane])
+            sigmas[i * stride + lane] = sqrt(squares[lane] * share)
+
+
+cdef void best_splits(
+    double* Y, double* sigma_l, double* sigma_r, Py_ssize_t m, Cuts* cuts
+) noexcept nogil:
+    """Sort each lane's projections, then find its highest Sd_gain."""
+    cdef double lowest[LANES]
+    cdef Py_ssize_t cut[LANES]
+    cdef double average, sigma_Y, midpoint
+    cdef Py_ssize_t i, lane, at, last = (m - 1) * LANES
+    sort_lanes(Y, m)
+    running_sigma(Y, sigma_l, m, LANES)
+    running_sigma(Y + last, sigma_r + last, m, -LANES)
+    for lane in range(LANES):
+        lowest[lane] = INFINITY
+        cut[lane] = 1
+    for i in range(1, m):
+        for lane in range(LANES):
+            at = i * LANES + lane
+            average = (sigma_l[at - LANES] + sigma_r[at]) / 2
+            average = average if Y[at - LANES] < Y[at] else INFINITY
+            cut[lane] = i if average < lowest[lane] else cut[lane]
+            lowest[lane] = average if average < lowest[lane] else lowest[lane]
+    for lane in range(LANES):
+        at = cut[lane] * LANES + lane
+        sigma_Y = sigma_l[last + lane]
+        midpoint = (Y[at - LANES] + Y[at]) / 2
+        cuts.gain[lane] = (sigma_Y - lowest[lane]) / sigma_Y if sigma_Y > 0 else -INFINITY
+        cuts.p[lane] = midpoint if Y[at - LANES] < midpoint else Y[at]
+        cuts.v[lane] = Y[last + lane] - Y[lane]

@@ -1,0 +1,92 @@
+"""How a column of categories becomes numbers."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from sciforest.core.tables import Column, Text, label
+
+import os
+_COMMON_SHARE = float(os.environ.get("CS", 0.05))
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The categories of one training column, most frequent first. A gap is a category too."""
+
+    labels: tuple[str | None, ...]
+    counts: np.ndarray
+
+    @classmethod
+    def fit(cls, column: Text, where: str) -> Self:
+        # Ties go by first appearance, so that renaming the categories changes nothing.
+        first = np.full(len(column.labels), len(column))
+        np.minimum.at(first, column.codes, np.arange(len(column)))
+        per_code = np.bincount(column.codes, minlength=len(column.labels))
+        counts: Counter[str | None] = Counter()
+        for code in np.argsort(first)[: np.count_nonzero(per_code)].tolist():
+            counts[column.labels[code]] += int(per_code[code])
+        labels, totals = zip(*counts.most_common(), strict=True)
+        if not column.declared:
+            _refuse_numbers_as_text(counts, where)
+        return cls(labels, np.array(totals, np.int64))
+
+    @cached_property
+    def _position(self) -> dict[str | None, int]:
+        position = {name: at for at, name in enumerate(self.labels)}
+        if set(self.labels) <= {"true", "false", None}:
+            for word, digit in ("true", "1"), ("false", "0"):
+                position[digit] = position.get(word, len(self.labels))
+        return position
+
+    def positions(self, column: Column) -> np.ndarray:
+        """Each row's place in `labels`; one past the end for an unseen category."""
+        if not isinstance(column, Text):
+            distinct, codes = np.unique(column, return_inverse=True)
+            column = Text(codes, [label(value) for value in distinct], declared=True)
+        unseen = len(self.labels)
+        places = [self._position.get(name, unseen) for name in column.labels]
+        return np.array(places, np.int32)[column.codes]
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        """Positions x features: rarity, then an indicator for each common category but the first."""
+        shares = self.counts / self.counts.sum()
+        typical = self.counts[np.searchsorted(np.cumsum(shares), 0.5)]
+        # Whole halvings only: chance differences between equally common categories are no signal.
+        rarity = np.floor(np.log2(np.maximum(typical / self.counts, 1)))
+        if os.environ.get("RAW"): rarity = np.log2(typical / self.counts)
+        n_common = np.count_nonzero(shares >= _COMMON_SHARE)
+        known = np.column_stack([rarity, np.eye(len(shares), n_common)[:, 1:]])
+        return np.vstack([known, known[-1]])  # unseen looks like the rarest; `tails` parts them
+
+    @cached_property
+    def tails(self) -> np.ndarray:
+        """For each position, the share of training rows whose category is at least as rare."""
+        ascending = self.counts[::-1]
+        rows = np.cumsum(ascending)[np.searchsorted(ascending, self.counts, "right") - 1]
+        # Good and Turing: new categories arrive about as often as ones seen once did.
+        unseen = np.count_nonzero(self.counts == 1) / 2
+        return np.append(rows, unseen) / self.counts.sum()
+
+
+def _refuse_numbers_as_text(counts: Counter[str | None], where: str) -> None:
+    texts = [text for text in counts if text is not None]
+    words = [text for text in texts if not _is_number(text)]
+    if len(texts) - len(words) >= max(10, 0.8 * len(texts)):
+        stray = f", beside {words[0]!r}" if words else ""
+        raise ValueError(
+            f"{where} holds numbers as text{stray}. Convert it to numbers or, if they are codes, "
+            "to a categorical type"
+        )
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,46 @@
+"""How a column of date-times becomes numbers."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_DAY = 86_400.0
+_DECADE = 3_652.5 * _DAY
+
+
+def seconds(times: np.ndarray) -> np.ndarray:
+    """Seconds since 1970, with NaN for NaT."""
+    return (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A column that says when each row was recorded.
+
+    Every later row lies beyond the training times, so the moment itself is no evidence. Only
+    the time of day is, once training has covered whole days, and so is a wildly wrong date.
+    """
+
+    daily: bool
+    earliest: float
+    latest: float
+
+    @classmethod
+    def fit(cls, moments: np.ndarray) -> Self | None:
+        """None unless the rows, in table order, run forwards or backwards in time."""
+        moments = moments[~np.isnan(moments)]
+        steps = np.diff(moments)
+        if not len(moments) or min(np.sum(steps < 0), np.sum(steps > 0)) > 0.1 * len(steps):
+            return None
+        start, end = np.quantile(moments, [0.05, 0.95]).tolist()
+        margin = max(_DECADE, end - start)
+        return cls(end - start >= 2 * _DAY, start - margin, end + margin)
+
+    def features(self, moments: np.ndarray) -> np.ndarray:
+        """Rows x 2: the time of day on a circle, so that 23:59 lies beside 00:00."""
+        angle = moments % _DAY * (2 * np.pi / _DAY if self.daily else 0)
+        return np.column_stack([np.sin(angle), np.cos(angle)])
+
+    def is_wild(self, moments: np.ndarray) -> np.ndarray:
+        return (moments < self.earliest) | (moments > self.latest)

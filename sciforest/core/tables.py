@@ -1,0 +1,177 @@
+"""Turn whatever the caller passes into a `Table`, without copying its numbers."""
+
+import datetime
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import count
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Text:
+    """A column of categories: row i holds `labels[codes[i]]`, and None is a gap."""
+
+    codes: np.ndarray
+    labels: list[str | None]
+    declared: bool  # the caller's type says "categories", so digits are not mistyped numbers
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+Column = np.ndarray | Text  # an array holds numbers or date-times
+
+
+@dataclass(slots=True)
+class Table:
+    """Rows as one numeric matrix, or else as a list of columns."""
+
+    data: np.ndarray | list[Column]
+    n_rows: int
+    n_columns: int
+    names: tuple[str, ...] | None = None
+
+    def column(self, j: int) -> Column:
+        return self.data[:, j] if isinstance(self.data, np.ndarray) else self.data[j]
+
+    def describe(self, j: int) -> str:
+        """Column j, as messages name it."""
+        return f"column {j}" if self.names is None else f"column {self.names[j]!r}"
+
+
+def as_table(X: Any) -> Table:
+    """Accept an array, nested lists, a pandas or polars frame, or a dict of columns."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub":
+        return Table(X, *X.shape)
+    if isinstance(X, Table):
+        return X
+    if hasattr(X, "toarray"):
+        raise TypeError("sparse input is not supported; pass X.toarray()")
+    if isinstance(X, Mapping):
+        return _named_table(list(X), list(X.values()), declared=True)
+    if hasattr(X, "columns") and hasattr(X, "dtypes"):
+        series = X.get_columns() if hasattr(type(X), "get_columns") else [s for _, s in X.items()]
+        return _named_table(list(X.columns), series, declared=False)
+
+    array = _without_mask(X)
+    if array.dtype.names and array.ndim == 1:
+        return as_table({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        raise ValueError(
+            f"expected rows x columns, got shape {array.shape}. Reshape your data: "
+            "X.reshape(-1, 1) for a single column, X.reshape(1, -1) for a single row"
+        )
+    if array.dtype.kind in "fiub":
+        return as_table(array)
+    columns = [_from_array(values, f"column {j}", False) for j, values in enumerate(array.T)]
+    return Table(columns, *array.shape)
+
+
+def _without_mask(values: Any) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        return np.asarray(values, object)  # NumPy would spell out the numbers beside any text
+    if not np.ma.is_masked(values):
+        return array
+    gap: Any = np.nan if array.dtype.kind in "fiu" else None
+    if array.dtype.kind in "mM":
+        gap = np.array("NaT", array.dtype)
+    return np.where(np.ma.getmaskarray(values), gap, array)
+
+
+def _named_table(keys: Sequence[Any], series: Sequence[Any], declared: bool) -> Table:
+    names = tuple(map(str, keys))
+    if len(set(names)) < len(names):
+        raise ValueError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}")
+    columns = [
+        _from_series(values, f"column {name!r}", declared)
+        for name, values in zip(names, series, strict=True)
+    ]
+    lengths = {len(column) for column in columns}
+    if len(lengths) > 1:
+        raise ValueError(f"the columns differ in length: {sorted(lengths)}")
+    return Table(columns, max(lengths, default=0), len(columns), names)
+
+
+def _from_series(series: Any, where: str, declared: bool) -> Column:
+    if hasattr(series, "factorize"):  # pandas
+        dtype = series.dtype
+        if dtype.kind == "M":
+            return series.to_numpy("datetime64[us]")
+        if dtype.kind in "fiu" and not isinstance(dtype, np.dtype):
+            return series.to_numpy(np.float64, na_value=np.nan)
+        if dtype.kind not in "fiumc":
+            codes, distinct = series.factorize()
+            codes[codes < 0] = len(distinct)
+            if dtype.name == "category":
+                return Text(codes, [*map(label, distinct), None], declared=True)
+            return _from_distinct(codes, [*distinct, None], declared)
+    elif hasattr(series, "is_null"):  # polars
+        declared = str(series.dtype).startswith(("Categorical", "Enum"))
+        series = series.to_numpy()
+    return _from_array(_without_mask(series), where, declared)
+
+
+def _from_array(values: np.ndarray, where: str, declared: bool) -> Column:
+    if values.ndim != 1:
+        raise ValueError(f"{where} must hold one value per row, but has shape {values.shape}")
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported ({where})")
+    if values.dtype.kind in "fiuM":
+        return values
+    if values.dtype.kind == "m":
+        return values / np.timedelta64(1, "s")
+    code_of: dict[Any, int] = defaultdict(count().__next__)
+    try:
+        codes = np.fromiter(map(code_of.__getitem__, values.tolist()), np.intp, len(values))
+    except TypeError as error:
+        raise TypeError(
+            f"{where}: each argument must be a string, a date or a number ({error})"
+        ) from None
+    return _from_distinct(codes, list(code_of), declared)
+
+
+def _from_distinct(codes: np.ndarray, distinct: list[Any], declared: bool) -> Column:
+    """Python objects are numbers or date-times if all of them are, and otherwise categories."""
+    distinct = [None if _is_gap(value) else value for value in distinct]
+    present = [value for value in distinct if value is not None]
+    if present and all(isinstance(v, Real | Decimal) and not isinstance(v, bool) for v in present):
+        return np.array(distinct, np.float64)[codes]
+    if present and all(isinstance(value, datetime.date | np.datetime64) for value in present):
+        return np.array([_in_utc(value) for value in distinct], "datetime64[us]")[codes]
+    if present and all(isinstance(value, datetime.time) for value in present):
+        seconds = [v and 3600 * v.hour + 60 * v.minute + v.second for v in distinct]
+        return np.array(seconds, np.float64)[codes]
+    return Text(codes, [label(value) for value in distinct], declared)
+
+
+def _is_gap(value: Any) -> bool:
+    # NaN and NaT differ from themselves, and pandas' NA does not know.
+    return value is None or str(value == value) != "True"
+
+
+def _in_utc(value: Any) -> Any:
+    aware = getattr(value, "tzinfo", None)
+    return value.astimezone(datetime.UTC).replace(tzinfo=None) if aware else value
+
+
+def label(value: Any) -> str | None:
+    """A category's name, the same whether 7 arrives as text, an integer or a float."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        value = int(value)
+    if _is_gap(value):
+        return None
+    text = str(value)
+    return text.lower() if text in ("True", "False", "TRUE", "FALSE") else text
+
+
+def spread_rows(n_rows: int, at_most: int) -> np.ndarray | slice:
+    """A bounded sample. Golden-ratio steps cover the table evenly and fall into no period."""
+    if n_rows <= at_most:
+        return slice(None)
+    return np.sort((np.arange(at_most) * 0.6180339887498949 % 1 * n_rows).astype(np.intp))

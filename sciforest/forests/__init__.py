@@ -1,0 +1,1 @@
+"""Isolation forests as scikit-learn estimators."""
