@@ -88,7 +88,7 @@ def make_mulcross(
 
 
 def _draw_corners(count: int, d: int, rng: np.random.Generator) -> np.ndarray:
-    corners = []
+    corners: list[np.ndarray] = []
     taken: set[bytes] = set()
     while len(corners) < count:
         if len(taken) == 2 ** int(d):
