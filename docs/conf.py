@@ -1,0 +1,36 @@
+import sys
+from pathlib import Path
+
+DOCS = Path(__file__).parent
+sys.path += [str(DOCS / "extensions"), str(DOCS.parent)]
+
+project = "sciforest"
+
+extensions = [
+    "dataset_table",
+    "matplotlib.sphinxext.plot_directive",
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.doctest",
+    "sphinx.ext.mathjax",
+    "sphinx.ext.napoleon",
+    # Copies MathJax into the site, so formulas render with no network.
+    "sphinx-mathjax-offline",
+]
+exclude_patterns = ["_build"]
+
+myst_enable_extensions = ["colon_fence", "dollarmath"]
+myst_heading_anchors = 3
+
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+napoleon_use_ivar = True
+
+plot_formats = ["svg"]
+plot_html_show_formats = False
+plot_html_show_source_link = False
+plot_rcparams = {"figure.constrained_layout.use": True, "font.size": 9}
+
+html_theme = "furo"
+html_title = project
+html_show_copyright = False
