@@ -1,0 +1,48 @@
+"""The `sciforest` command.
+
+A command's module imports NumPy, DuckDB and the detectors only once it runs, so that `--help`
+and mistyped options answer at once.
+"""
+
+import warnings
+from typing import Any
+
+import click
+
+from sciforest.cli.fit import fit
+from sciforest.cli.score import score
+from sciforest.cli.terminal import printable, say
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Show the errors that bad input causes as one message, without a traceback."""
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on it.
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(printable(message)) from error
+        except ValueError as error:
+            lines = str(error).splitlines()
+            raise click.ClickException("\n".join(map(printable, lines))) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="sciforest")
+def main() -> None:
+    """Find the anomalous rows of a table, and the reason for each.
+
+    \b
+    sciforest score --dataset wdbc
+    sciforest score readings.csv --output scored.csv
+    sciforest fit today.csv --model model.npz
+    sciforest score tomorrow.csv --model model.npz
+    """
+
+
+main.add_command(fit)
+main.add_command(score)

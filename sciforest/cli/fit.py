@@ -1,0 +1,39 @@
+"""`sciforest fit`: learn from one file, to score others later."""
+
+import click
+
+from sciforest.cli import options
+from sciforest.cli.options import DetectorOptions
+from sciforest.cli.terminal import say
+from sciforest.tables.options import ColumnOptions, ReadOptions
+
+
+@click.command()
+@options.source_options
+@click.option(
+    "--model", type=click.Path(dir_okay=False), required=True, help="Where to save the model."
+)
+@options.detector_options
+@options.column_options
+@options.read_options
+def fit(
+    file: str | None,
+    dataset: str | None,
+    model: str,
+    detecting: DetectorOptions,
+    choosing: ColumnOptions,
+    reading: ReadOptions,
+) -> None:
+    """Fit a detector to FILE and save it.
+
+    FILE is CSV, TSV, JSON Lines, Parquet or NumPy, compressed or not, or - for standard input.
+    """
+    from sciforest.cli.inputs import open_input
+    from sciforest.cli.models import fit_model
+
+    options.refuse_options(["normal_label"], "has no effect on fitting")
+    options.check_writable(model, file)
+    with open_input(file, dataset, reading, choosing, detecting.jobs) as (table, choosing):
+        detector, _ = fit_model(table, choosing, detecting)
+    detector.save(model)
+    say(f"Saved {type(detector).__name__} to {model}, with threshold {detector.threshold_:.4f}")

@@ -1,0 +1,57 @@
+"""Get a fitted detector, and the features it takes from a table."""
+
+from typing import Any
+
+import sciforest
+from sciforest.cli.inputs import describe_choice
+from sciforest.cli.methods import configure, make_detector
+from sciforest.cli.options import DetectorOptions
+from sciforest.cli.terminal import say
+from sciforest.tables.choice import Choice, choose_columns, match_columns
+from sciforest.tables.features import read_features
+from sciforest.tables.options import ColumnOptions
+from sciforest.tables.table import Column, Table
+
+_FIT_CELLS = 10_000_000
+_FIT_ROWS = range(2_000, 1_000_000)
+
+
+def fit_model(
+    table: Table, choosing: ColumnOptions, detecting: DetectorOptions
+) -> tuple[Any, Choice]:
+    """Fit to the table, or to a sample from all through it if it is large."""
+    choice = choose_columns(table, choosing)
+    describe_choice(choice)
+    limit = min(max(_FIT_CELLS // len(choice.features), _FIT_ROWS.start), _FIT_ROWS.stop)
+    rows = table.sample(limit, detecting.seed)
+    if len(rows) < table.n_rows:
+        say(f"Fitting to a sample of {len(rows):,} rows")
+    X = read_features(table, choice.features, rows)
+    detector = make_detector(
+        detecting.method,
+        contamination=detecting.contamination,
+        random_state=detecting.seed,
+        n_jobs=detecting.jobs,
+    )
+    return detector.fit(X), choice
+
+
+def load_model(path: str, table: Table, label: Column | None, jobs: int) -> tuple[Any, Choice]:
+    """Load a saved model and find its columns in the table."""
+    detector = configure(sciforest.load(path), n_jobs=jobs)
+    if hasattr(detector, "feature_names_in_"):
+        names = list(detector.feature_names_in_)
+    else:
+        names = [column.name for column in table.columns if column != label]
+        if len(names) != detector.n_features_in_:
+            raise ValueError(
+                f"{path} was fitted to {detector.n_features_in_} columns without names, so it "
+                f"needs exactly those, in order; {table.name} has {len(names)}"
+            )
+    choice = match_columns(table, names, detector.feature_kinds_)
+    if label in [feature.column for feature in choice.features]:
+        raise ValueError(f"{path} learned from the label column; fit it again with --label")
+    if label:
+        choice.left_out[label] = "the label"
+    describe_choice(choice)
+    return detector, choice

@@ -1,0 +1,182 @@
+"""Option groups that commands share. Each group arrives as one argument."""
+
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from sciforest.cli.methods import METHODS
+from sciforest.tables.options import ColumnOptions, ReadOptions
+
+Command = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class DetectorOptions:
+    method: str
+    contamination: float | str
+    seed: int
+    jobs: int
+
+
+def _group(argument: str, bundle: Any, *options: Command) -> Callable[[Command], Command]:
+    """A decorator that adds `options` and passes their values as one `bundle` dataclass."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def bundled(**values: Any) -> Any:
+            own = {field.name: values.pop(field.name) for field in fields(bundle)}
+            return command(**values, **{argument: bundle(**own)})
+
+        return functools.reduce(lambda inner, option: option(inner), reversed(options), bundled)
+
+    return decorate
+
+
+def _separator(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
+    names = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+    if text is None:
+        return None
+    text = names.get(text.lower(), text)
+    if len(text) != 1 or text in '"\r\n':
+        raise click.BadParameter("give one character, or tab, space, comma or semicolon")
+    return text
+
+
+def _encoding(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not a text encoding") from None
+    return name
+
+
+def _contamination(_context: click.Context, _option: click.Parameter, text: str) -> float | str:
+    if text.lower() == "auto":
+        return "auto"
+    try:
+        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        share = 0
+    if not 0 < share <= 0.5:
+        raise click.BadParameter("give auto, or a share above 0 and up to 0.5, such as 0.01 or 1%")
+    return share
+
+
+def _jobs(_context: click.Context, _option: click.Parameter, jobs: int) -> int:
+    if jobs == -1:
+        affinity = getattr(os, "sched_getaffinity", None)
+        return len(affinity(0)) if affinity else os.cpu_count() or 1
+    if jobs < 1:
+        raise click.BadParameter("give a number of threads, or -1 for one per core")
+    return jobs
+
+
+detector_options = _group(
+    "detecting",
+    DetectorOptions,
+    click.option(
+        "--method",
+        type=click.Choice(list(METHODS), case_sensitive=False),
+        default="sciforest",
+        show_default=True,
+        help="The detector.",
+    ),
+    click.option(
+        "--contamination",
+        metavar="SHARE",
+        default="auto",
+        show_default=True,
+        callback=_contamination,
+        help="Share of the fitted rows to flag, such as 0.01 or 1%.",
+    ),
+    click.option(
+        "--seed",
+        type=click.IntRange(0, 2**32 - 1),
+        metavar="N",
+        default=0,
+        help="Random seed.  [default: 0]",
+    ),
+    click.option(
+        "--jobs", metavar="N", default=-1, callback=_jobs, help="Threads.  [default: one per core]"
+    ),
+)
+
+column_options = _group(
+    "choosing",
+    ColumnOptions,
+    click.option("--columns", metavar="A,B", multiple=True, help="Use exactly these columns."),
+    click.option("--ignore", metavar="A,B", multiple=True, help="Leave these columns out."),
+    click.option(
+        "--categorical", metavar="A,B", multiple=True, help="Read these columns as categories."
+    ),
+    click.option(
+        "--label", metavar="COLUMN", help="The column that marks known anomalies; never a feature."
+    ),
+    click.option(
+        "--normal-label", metavar="VALUE", help="The label of normal rows, if it is not obvious."
+    ),
+)
+
+read_options = _group(
+    "reading",
+    ReadOptions,
+    click.option("--separator", metavar="CHAR", callback=_separator, help="Cell separator."),
+    click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
+    click.option(
+        "--skip", type=click.IntRange(0), metavar="N", help="Lines to skip above the table."
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice(["point", "comma"]),
+        callback=lambda _context, _option, name: {"point": ".", "comma": ","}.get(name),
+        help="Decimal mark.",
+    ),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
+    click.option(
+        "--missing", metavar="TEXT", multiple=True, help="A cell that means a gap. Repeatable."
+    ),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        default="utf-8",
+        show_default=True,
+        callback=_encoding,
+        help="Text encoding.",
+    ),
+)
+
+
+def source_options(command: Command) -> Command:
+    """FILE or --dataset, passed as `file` and `dataset`."""
+    command = click.option(
+        "--dataset", metavar="NAME", help="A public data set, such as wdbc, in place of FILE."
+    )(command)
+    path = click.Path(exists=True, dir_okay=False, allow_dash=True)
+    return click.argument("file", required=False, type=path)(command)
+
+
+def refuse_options(names: list[str], reason: str) -> None:
+    """An error if the user gave any of these options, which would have no effect."""
+    context = click.get_current_context()
+    for name in names:
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name.replace('_', '-')} {reason}")
+
+
+def check_writable(path: str, *inputs: str | None) -> None:
+    """Refuse, before any work, to write over an input or where no file can go."""
+    target = Path(path)
+    if not target.resolve().parent.is_dir():
+        raise ValueError(f"cannot write {path}: its folder does not exist")
+    if not target.exists():
+        return
+    for source in filter(None, inputs):
+        # Descriptor 0 is the input file itself under `< data.csv`.
+        if os.path.samestat(target.stat(), os.stat(0 if source == "-" else source)):
+            raise ValueError(f"will not write to {path}: it is an input of this command")

@@ -1,0 +1,88 @@
+"""`sciforest score`: rank a file's rows."""
+
+import click
+
+from sciforest.cli import options
+from sciforest.cli.options import DetectorOptions
+from sciforest.cli.terminal import say
+from sciforest.tables.options import ColumnOptions, ReadOptions
+
+_FITTING_OPTIONS = ["method", "contamination", "seed", "columns", "ignore", "categorical"]
+
+
+@click.command()
+@options.source_options
+@click.option(
+    "--model",
+    type=click.Path(exists=True, dir_okay=False),
+    help="Score with a saved model instead of fitting to FILE.",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="Write every row with its score: .csv, .tsv, .jsonl, .parquet, or - for standard output.",
+)
+@click.option(
+    "--top",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Rows to print.  [default: 10, or none with --output]",
+)
+@options.detector_options
+@options.column_options
+@options.read_options
+def score(
+    file: str | None,
+    dataset: str | None,
+    model: str | None,
+    output: str | None,
+    top: int | None,
+    detecting: DetectorOptions,
+    choosing: ColumnOptions,
+    reading: ReadOptions,
+) -> None:
+    """Show the most anomalous rows of FILE, and why.
+
+    FILE is CSV, TSV, JSON Lines, Parquet or NumPy, compressed or not, or - for standard input.
+    With --label, also print AUC and average precision.
+    """
+    from sciforest.cli.inputs import open_input
+    from sciforest.cli.models import fit_model, load_model
+    from sciforest.cli.results import ResultColumns
+    from sciforest.cli.scoring import Consumer, score_table
+    from sciforest.cli.summary import Accuracy, Tally, TopRows
+    from sciforest.tables.labels import Labels
+    from sciforest.tables.writing import Destination
+
+    if model:
+        options.refuse_options(
+            _FITTING_OPTIONS, "is settled when a model is fitted; drop it or --model"
+        )
+    if not (choosing.label or dataset):
+        options.refuse_options(["normal_label"], "needs --label")
+    destination = Destination.from_name(output) if output else None
+    if output and output != "-":
+        options.check_writable(output, file, model)
+    if top is None:
+        top = 0 if output else 10
+
+    with open_input(file, dataset, reading, choosing, detecting.jobs) as (table, choosing):
+        label = table.column(choosing.label) if choosing.label else None
+        labels = Labels(table, label, choosing.normal_label) if label else None
+        if model:
+            detector, choice = load_model(model, table, label, detecting.jobs)
+        else:
+            detector, choice = fit_model(table, choosing, detecting)
+        consumers: list[Consumer] = [Tally(detector)]
+        if labels:
+            consumers.append(Accuracy(labels))
+        if top:
+            consumers.append(TopRows(table, choice, detector, label, top))
+        if destination:
+            consumers.append(ResultColumns(table, choice, detector, destination))
+        lines = score_table(table, choice, detector, consumers)
+    click.echo(err=True)
+    click.echo("\n".join(lines), err=output == "-")
+    if output and output != "-":
+        say(f"Wrote {output}")

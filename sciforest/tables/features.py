@@ -1,0 +1,190 @@
+"""Turn staged cells into the arrays that a detector takes."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from sciforest.tables.dates import date_readings
+from sciforest.tables.numbers import parse_number, plain_number_sql
+from sciforest.tables.profiles import Profile, missing_words
+from sciforest.tables.table import Rows, Table
+
+_BATCH_ROWS = 2**17
+_BATCH_CELLS = 2_000_000
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+class Feature:
+    """One column read as one kind. DuckDB evaluates `sql`, and `finish` does the rest."""
+
+    kind: str
+    sql: str
+
+    def __init__(self, table: Table, profile: Profile, name: str) -> None:
+        self.table = table
+        self.column = profile.column
+        self.name = name
+
+    def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
+        raise NotImplementedError
+
+    def _unread(self, values: np.ndarray, rows: Rows) -> Iterator[tuple[int, str]]:
+        """The position and text of each cell that `sql` could not read and that is not a gap."""
+        positions = np.flatnonzero(np.ma.getmask(values))
+        if len(positions) and self.column.storage != self.kind:
+            gaps = missing_words(self.table)
+            (texts,) = self.table.texts([self.column], rows)
+            for position in positions.tolist():
+                if (text := texts[position].strip()).lower() not in gaps:
+                    yield position, text
+
+    def _stray(self, row: int, expected: str) -> ValueError:
+        advice = "Correct it, or name it with --missing to read it as a gap"
+        if row == 0:
+            advice += "; if that row is a heading, give --header or --skip"
+        return self.table.cell_error(
+            self.column,
+            row,
+            f"is not {expected}. {advice}. When fitting, --categorical or --ignore settles "
+            "the whole column",
+        )
+
+
+class NumberFeature(Feature):
+    kind = "number"
+
+    def __init__(self, table: Table, profile: Profile, name: str) -> None:
+        super().__init__(table, profile, name)
+        self._decimal = profile.decimal or _conventional_decimal(table, profile)
+        self._unit = profile.unit
+        if self.column.storage == "number":
+            self.sql = f"CAST({self.column.sql} AS DOUBLE)"
+        else:
+            self.sql = plain_number_sql(self.column.text_sql, self._decimal)
+        # Words such as -999 and inf are numbers too, so they are matched by value.
+        gaps = (parse_number(word, self._decimal) for word in table.options.missing)
+        self._gap_values = [gap[0] for gap in gaps if gap]
+
+    def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
+        numbers = np.ma.filled(values, np.nan)
+        for position, text in self._unread(values, rows):
+            number = parse_number(text, self._decimal)
+            if number and number[1] in ("", self._unit):
+                numbers[position] = number[0]
+            elif text.lower() in _TRUTH:
+                numbers[position] = _TRUTH[text.lower()]
+            else:
+                mark = " with a decimal comma" if self._decimal == "," else ""
+                raise self._stray(int(rows[position]), f"a number{mark}")
+        if self._gap_values:
+            numbers[np.isin(numbers, self._gap_values)] = np.nan
+        if (infinite := np.isinf(numbers)).any():
+            raise self._stray(int(rows[int(infinite.argmax())]), "a finite number")
+        return numbers
+
+
+class DateFeature(Feature):
+    kind = "datetime"
+
+    def __init__(self, table: Table, profile: Profile, name: str) -> None:
+        super().__init__(table, profile, name)
+        self.sql, *others = date_readings(table, profile.column, profile.rows)
+        if others:
+            raise ValueError(
+                f"{table.name}, column {self.column.name!r}: dates such as {profile.cells[0]!r} "
+                "could have the day or the month first. Give --date-order dmy or --date-order mdy"
+            )
+
+    def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
+        for position, _ in self._unread(values, rows):
+            raise self._stray(int(rows[position]), "a date like the others in its column")
+        return np.ma.filled(values, np.datetime64("NaT"))
+
+
+class CategoryFeature(Feature):
+    """Spellings that differ only in letter case, spacing or Unicode form are one category."""
+
+    kind = "category"
+
+    def __init__(self, table: Table, profile: Profile, name: str) -> None:
+        super().__init__(table, profile, name)
+        self.sql = f"coalesce({self.column.text_sql}, '')"
+        self._gaps = {"", *map(_category_key, table.options.missing)}
+        self._exact: set[str] = set()
+        self._spellings: dict[str, str] = {}
+        self._is_learning = True
+
+    def spell_as(self, categories: Iterable[str]) -> None:
+        """Use a fitted model's spellings, so that its categories are recognised."""
+        for category in categories:
+            self._exact.add(category)
+            self._spellings.setdefault(_category_key(category), category)
+        self._is_learning = False
+
+    def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
+        texts = values.tolist()
+        categories: dict[str, str | None] = {}
+        for text, _ in Counter(texts).most_common():
+            if text in self._exact:
+                categories[text] = text
+            elif (key := _category_key(text)) in self._gaps:
+                categories[text] = None
+            else:
+                categories[text] = self._spellings.get(key, text.strip())
+                if self._is_learning:
+                    self._spellings.setdefault(key, text.strip())
+        return np.array([categories[text] for text in texts], dtype=object)
+
+
+FEATURE_TYPES = {"number": NumberFeature, "datetime": DateFeature, "category": CategoryFeature}
+
+
+def read_features(table: Table, features: Sequence[Feature], rows: Rows) -> dict[str, np.ndarray]:
+    """These rows as named arrays, with NaN, NaT or None for gaps."""
+    if len(rows) > (step := _batch_rows(features)):
+        parts = [
+            read_features(table, features, rows[start : start + step])
+            for start in range(0, len(rows), step)
+        ]
+        return {f.name: np.concatenate([part.pop(f.name) for part in parts]) for f in features}
+    arrays = table.fetch([feature.sql for feature in features], rows)
+    return {
+        feature.name: feature.finish(values, rows)
+        for feature, values in zip(features, arrays, strict=True)
+    }
+
+
+def batches(table: Table, features: Sequence[Feature]) -> Iterator[range]:
+    """Spans that cover the table in order, each small enough to hold in memory."""
+    step = _batch_rows(features)
+    return (range(start, min(start + step, table.n_rows)) for start in range(0, table.n_rows, step))
+
+
+def _batch_rows(features: Sequence[Feature]) -> int:
+    return min(_BATCH_ROWS, max(_BATCH_CELLS // len(features), 2048))
+
+
+def _category_key(text: str) -> str:
+    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    # A column of whole numbers gains ".0" when a table library meets a gap in it.
+    return re.sub(r"^(-?\d+)\.0$", r"\1", key)
+
+
+def _conventional_decimal(table: Table, profile: Profile) -> str:
+    """The decimal mark of a file in which every marked number is like 1,234 or 1.234."""
+    for mark in ",.":
+        marked = [cell for cell in profile.numbers if mark in cell]
+        if not marked or table.separator in (",", None):
+            continue
+        everywhere = len(marked) == len(profile.numbers)
+        if everywhere and (mark == "." or table.separator == ";"):
+            return mark
+        if mark == "," or table.separator == ";":
+            raise ValueError(
+                f"{table.name}, column {profile.column.name!r}: the {mark!r} in {marked[0]!r} "
+                "could mark decimals or thousands. Give --decimal point or --decimal comma"
+            )
+    return "."

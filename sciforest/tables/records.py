@@ -1,0 +1,60 @@
+"""Stage JSON Lines or a JSON array of objects, with a column for every key that occurs."""
+
+from sciforest.tables.table import Table, literal
+
+_MAX_KEYS = 10_000
+
+
+def stage_json(table: Table, path_sql: str, is_array: bool) -> None:
+    """Keys of nested objects become columns named "outer.inner"."""
+    table.db.execute(
+        f"CREATE TABLE objects AS SELECT json AS source FROM read_json_objects({path_sql}, "
+        f"format = '{'array' if is_array else 'unstructured'}', compression = 'uncompressed', "
+        "hive_partitioning = false)"
+    )
+    (row,) = table.one("SELECT min(rowid) FROM objects WHERE NOT starts_with(source, '{')")
+    if row is not None:
+        raise ValueError(f"{table.name}, row {row + 1} is not a JSON object")
+    paths = _key_paths(table, ())
+    if not paths:
+        raise ValueError(f"{table.name} has no rows with values")
+    pointers = ", ".join(map(_pointer, paths))
+    cells = ", ".join(f"cells[{i + 1}] AS c{i}" for i in range(len(paths)))
+    table.stage(
+        f"SELECT {cells}, source FROM "
+        f"(SELECT json_extract_string(source, [{pointers}]) AS cells, source FROM objects)",
+        [".".join(path) for path in paths],
+    )
+    table.db.execute("DROP TABLE objects")
+    table.has_json_source = True
+
+
+def _pointer(path: tuple[str, ...]) -> str:
+    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
+
+
+def _key_paths(table: Table, parent: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """The paths to the values below `parent`, in order of first appearance."""
+    keys = f"json_keys(source, {_pointer(parent)})" if parent else "json_keys(source)"
+    key_lists = table.db.execute(
+        f"SELECT {keys} AS names FROM objects GROUP BY names ORDER BY min(rowid)"
+    ).fetchall()
+    paths = list(dict.fromkeys((*parent, key) for (names,) in key_lists for key in names or ()))
+    if len(paths) > _MAX_KEYS:
+        raise ValueError(f"{table.name} has over {_MAX_KEYS:,} different keys, so is not a table")
+    if not paths:
+        return []
+    kinds = ", ".join(
+        f"bool_and(coalesce(kinds[{i + 1}], 'NULL') IN ('OBJECT', 'NULL')) "
+        f"AND bool_or(kinds[{i + 1}] = 'OBJECT')"
+        for i in range(len(paths))
+    )
+    pointers = ", ".join(map(_pointer, paths))
+    nested = table.one(
+        f"SELECT {kinds} FROM (SELECT json_type(source, [{pointers}]) AS kinds FROM objects)"
+    )
+    return [
+        leaf
+        for path, is_object in zip(paths, nested, strict=True)
+        for leaf in ((is_object and _key_paths(table, path)) or [path])
+    ]

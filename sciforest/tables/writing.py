@@ -1,0 +1,166 @@
+"""Write a table's own cells back out, with columns of results beside them."""
+
+import csv
+import io
+import re
+import shutil
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from sciforest.core.atomic import atomic_path
+from sciforest.tables.table import Column, Table, literal, unused_name
+
+_FORMATS = {"csv": "csv", "txt": "csv", "tsv": "tsv", "tab": "tsv", "parquet": "parquet"} | {
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+}
+_COMPRESSIONS = {"gz": "gzip", "zst": "zstd"}
+# A spreadsheet runs text that starts like this, unless it is only a signed number or a dash.
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_HARMLESS = r"\s*(-+|[+-][$€£¥]?[0-9.,' \xa0]+([eE][+-]?[0-9]+)? ?[%°$€£¥]?[A-Za-zµ/]{0,5})\s*"
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where and how to write; a `path` of "-" is standard output."""
+
+    path: str
+    format: str
+    compression: str
+
+    @classmethod
+    def from_name(cls, path: str) -> "Destination":
+        """The name's ending decides the format."""
+        if path == "-":
+            return cls(path, "csv", "none")
+        endings = Path(path).name.lower().split(".")[1:]
+        compression = (
+            _COMPRESSIONS[endings.pop()] if endings and endings[-1] in _COMPRESSIONS else "none"
+        )
+        form = _FORMATS.get(endings[-1]) if endings else None
+        if form is None or (form == "parquet" and compression != "none"):
+            raise ValueError(
+                f"cannot tell what to write to {path}: end the name with .csv, .tsv or .jsonl "
+                "(then .gz or .zst to compress), or with .parquet"
+            )
+        return cls(path, form, compression)
+
+
+@dataclass(frozen=True)
+class AddedColumn:
+    """SQL over the table `results`, which has a row for each of the table's rows, in order."""
+
+    sql: str
+    is_text: bool = False
+
+
+def write_table(table: Table, added: Mapping[str, AddedColumn], destination: Destination) -> None:
+    """Write every row whole or write nothing. An added name that is taken gets a number."""
+    taken = {column.name.lower() for column in table.columns}
+    added = {unused_name(name, taken): column for name, column in added.items()}
+    if destination.format in ("csv", "tsv"):
+        select, settings = _as_delimited(table, added, destination.format)
+    elif destination.format == "jsonl" and table.has_json_source:
+        select, settings = _as_extended_json(added)
+    else:
+        select, settings = _as_typed(table, added, destination.format)
+    if destination.compression != "none":
+        settings += f", COMPRESSION {destination.compression}"
+
+    def copy_to(path: Path) -> None:
+        try:
+            table.db.execute(
+                f"COPY (SELECT {select} FROM cells POSITIONAL JOIN results) "
+                f"TO {literal(str(path))} ({settings}, USE_TMP_FILE false)"
+            )
+        except duckdb.IOException as error:
+            raise OSError(f"cannot write {destination.path}: {error}") from error
+
+    if destination.path == "-":
+        copy_to(table.scratch / "output")
+        with (table.scratch / "output").open("rb") as output:
+            shutil.copyfileobj(output, sys.stdout.buffer)
+    else:
+        with atomic_path(destination.path) as partial:
+            copy_to(partial)
+
+
+def _as_delimited(table: Table, added: Mapping[str, AddedColumn], form: str) -> tuple[str, str]:
+    """Semicolons and decimal commas carry over, so the file opens where its input did."""
+    separator = "\t" if form == "tsv" else ";" if table.separator == ";" else ","
+    cells = [
+        column.sql if column.storage in ("number", "datetime") else _inert_sql(column.text_sql)
+        for column in table.columns
+    ]
+    for column in added.values():
+        if column.is_text:
+            cells.append(_inert_sql(column.sql))
+        elif table.decimal == ",":
+            cells.append(f"replace(CAST({column.sql} AS VARCHAR), '.', ',')")
+        else:
+            cells.append(column.sql)
+    # DuckDB would rename blank and repeated headings, so the header goes in as a prefix.
+    header = io.StringIO()
+    headings = [*(column.heading for column in table.columns), *added]
+    csv.writer(header, delimiter=separator).writerow(map(_inert, headings))
+    prefix = header.getvalue().removesuffix("\r\n") + "\n"
+    return ", ".join(cells), (
+        f"FORMAT csv, DELIMITER {literal(separator)}, HEADER false, "
+        f"PREFIX {literal(prefix)}, SUFFIX '\n'"
+    )
+
+
+def _inert(text: str) -> str:
+    is_formula = re.match(_FORMULA, text) and not re.fullmatch(_HARMLESS, text)
+    return f"'{text}" if is_formula else text
+
+
+def _inert_sql(text: str) -> str:
+    """`_inert` for cells. The first two cases spare most cells the regular expressions."""
+    return (
+        f"CASE WHEN ascii({text}) > 64 OR ascii({text}) BETWEEN 46 AND 60 THEN {text} "
+        f"WHEN TRY_CAST({text} AS DOUBLE) IS NOT NULL THEN {text} "
+        f"WHEN regexp_matches({text}, {literal(_FORMULA)}) "
+        f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) THEN '''' || {text} "
+        f"ELSE nullif({text}, '') END"
+    )
+
+
+def _as_extended_json(added: Mapping[str, AddedColumn]) -> tuple[str, str]:
+    """Each object's own text, on one line, with the new keys before its closing brace."""
+    pairs = ", ".join(f"{literal(name)}, {column.sql}" for name, column in added.items())
+    own = r"rtrim(regexp_replace(CAST(source AS VARCHAR), '\s*[\r\n]\s*', ' ', 'g')[:-2])"
+    return (
+        f"{own} || CASE WHEN {own} = '{{' THEN '' ELSE ',' END "
+        f"|| CAST(json_object({pairs}) AS VARCHAR)[2:]",
+        "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''",
+    )
+
+
+def _as_typed(table: Table, added: Mapping[str, AddedColumn], form: str) -> tuple[str, str]:
+    cells = {column.name: _typed_sql(table, column, form) for column in table.columns}
+    cells |= {name: column.sql for name, column in added.items()}
+    quoted = {'"' + name.replace('"', '""') + '"': sql for name, sql in cells.items()}
+    select = ", ".join(f"{sql} AS {name}" for name, sql in quoted.items())
+    return select, "FORMAT parquet" if form == "parquet" else "FORMAT json"
+
+
+def _typed_sql(table: Table, column: Column, form: str) -> str:
+    """Text becomes numbers only if every cell would read back the same: 007 and 1.50 do not."""
+    if form == "jsonl" and column.sql_type in ("FLOAT", "DOUBLE"):
+        return f"CASE WHEN isfinite({column.sql}) THEN {column.sql} END"  # JSON has no NaN.
+    if table.separator is None and not table.has_json_source:
+        return column.sql
+    text = f"nullif({column.sql}, '')"
+    whole, real = (f"CAST(TRY_CAST({text} AS {kind}) AS VARCHAR)" for kind in ("BIGINT", "DOUBLE"))
+    is_real = f"isfinite(TRY_CAST({text} AS DOUBLE)) AND {real} IN ({text}, {text} || '.0')"
+    for kind, is_exact in (("BIGINT", f"{whole} = {text}"), ("DOUBLE", is_real)):
+        if not table.one(
+            f"SELECT 1 FROM cells WHERE {text} <> '' AND ({is_exact}) IS NOT TRUE LIMIT 1"
+        ):
+            return f"CAST({text} AS {kind})"
+    return text
