@@ -4,6 +4,7 @@ A command's module imports NumPy, DuckDB and the detectors only once it runs, so
 and mistyped options answer at once.
 """
 
+import signal
 import warnings
 from typing import Any
 
@@ -17,6 +18,8 @@ from sciforest.cli.terminal import printable, say
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Show the errors that bad input causes as one message, without a traceback."""
+        # Being terminated ends like Ctrl-C, which removes scratch copies of the user's data.
+        on_termination = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
@@ -29,6 +32,12 @@ class _Commands(click.Group):
         except ValueError as error:
             lines = str(error).splitlines()
             raise click.ClickException("\n".join(map(printable, lines))) from error
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # DuckDB's form of KeyboardInterrupt
+                raise click.Abort from error
+            raise
+        finally:
+            signal.signal(signal.SIGTERM, on_termination)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -8,7 +8,7 @@ from sciforest.cli.methods import configure, make_detector
 from sciforest.cli.options import DetectorOptions
 from sciforest.cli.terminal import say
 from sciforest.tables.choice import Choice, choose_columns, match_columns
-from sciforest.tables.features import read_features
+from sciforest.tables.features import CategoryFeature, read_features
 from sciforest.tables.options import ColumnOptions
 from sciforest.tables.table import Column, Table
 
@@ -49,6 +49,9 @@ def load_model(path: str, table: Table, label: Column | None, jobs: int) -> tupl
                 f"needs exactly those, in order; {table.name} has {len(names)}"
             )
     choice = match_columns(table, names, detector.feature_kinds_)
+    for feature, coder in zip(choice.features, detector.encoder_.schema.coders, strict=True):
+        if isinstance(feature, CategoryFeature):
+            feature.spell_as(filter(None, coder.labels))
     if label in [feature.column for feature in choice.features]:
         raise ValueError(f"{path} learned from the label column; fit it again with --label")
     if label:

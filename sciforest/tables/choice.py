@@ -203,7 +203,7 @@ def _dates_are_in_order(table: Table, profile: Profile) -> bool:
 
 def _caveats(profile: Profile) -> list[str]:
     name, values = profile.column.name, profile.numbers
-    if profile.kind == "category" and values:
+    if profile.kind == "category" and values and not profile.unit:
         word = next(cell for cell in profile.cells if cell not in values)
         return [
             f"{name} mixes numbers with text such as {word[:30]!r}, so it is read as categories"

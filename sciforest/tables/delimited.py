@@ -2,51 +2,96 @@
 
 import csv
 import re
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from sciforest.tables.layout import Layout, find_layout
-from sciforest.tables.table import Table, literal
+from sciforest.tables.table import Table, literal, path_sql
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
 
 
-def stage_delimited(table: Table, path_sql: str, head: str) -> None:
-    """Stage the file at `path_sql`, which starts with `head`."""
+def stage_delimited(table: Table, path: Path, head: str) -> None:
+    """Stage the UTF-8 file at `path`, which starts with `head`."""
     csv.field_size_limit(max(csv.field_size_limit(), len(head)))
     try:
         layout = find_layout(head, table.options)
-    except ValueError as error:
+    except (ValueError, csv.Error) as error:
         raise ValueError(f"cannot read {table.name}: {error}") from error
-    try:
-        table.stage(_query(path_sql, layout, parallel=True), layout.headings)
-    except duckdb.Error as error:
-        # DuckDB can pad rows in parallel only while no cell holds a line break.
-        if "null_padding" not in str(error):
-            raise
-        table.stage(_query(path_sql, layout, parallel=False), layout.headings)
+    if _starts_regularly(head, layout):
+        with suppress(duckdb.Error):
+            table.stage(_query(path, layout, "parallel = true"), layout.headings)
+    if not table.columns:
+        # DuckDB's lenient mode would take mixed line ends, but it drops text around stray quotes.
+        tidy = _tidy_copy(table, path, layout, head)
+        # Rows can be padded in parallel only while no cell holds a line break.
+        settings = r"parallel = false, new_line = '\r\n'"
+        table.stage(_query(tidy, replace(layout, skip=0), settings), layout.headings)
     table.separator = layout.separator
     table.notes += layout.notes
     _refuse_ragged_rows(table)
     _set_totals_aside(table)
 
 
-def _query(path_sql: str, layout: Layout, parallel: bool) -> str:
+def _starts_regularly(head: str, layout: Layout) -> bool:
+    """Whether DuckDB will count the lines to skip as we do. Further down, it reports oddities."""
+    mark = re.escape(layout.separator)
+    cell = rf'(?:"[^"\r\n]*"|[^"\r\n{mark}]*)'
+    end = "\r\n" if "\r" in head else "\n"
+    *above, _ = head.split(end, layout.skip + 1)
+    return all(re.fullmatch(f"{cell}(?:{mark}{cell})*", line) for line in above or [head])
+
+
+def _query(path: Path, layout: Layout, settings: str) -> str:
     """An empty cell is '' and an absent one NULL; spare columns catch rows that are too long."""
     width = len(layout.headings)
-    names = [f"c{i}" for i in range(max(width, layout.widest) + 2)]
+    names = [f"c{i}" for i in range(max(width, layout.widest) + 1)]
     types = ", ".join(f"{name}: 'VARCHAR'" for name in names)
-    too_long = f"{names[-1]} IS NOT NULL OR trim(concat({', '.join(names[width:])})) <> ''"
+    too_long = f"trim(concat({', '.join(names[width:])})) <> ''"
     return f"""
         SELECT {", ".join(names[:width])}, c{width - 1} IS NULL OR {too_long} AS ragged
-        FROM read_csv({path_sql}, columns = {{{types}}}, delim = {literal(layout.separator)},
+        FROM read_csv({path_sql(path)}, columns = {{{types}}}, delim = {literal(layout.separator)},
             skip = {layout.skip}, header = false, auto_detect = false, quote = '"', escape = '"',
             nullstr = chr(10), allow_quoted_nulls = false, null_padding = true,
-            strict_mode = false, parallel = {parallel}, compression = 'none',
-            hive_partitioning = false)
+            {settings}, compression = 'none', hive_partitioning = false)
         WHERE CASE WHEN ascii(c0) > 32 THEN true ELSE trim(concat({", ".join(names)}), ' \t') <> ''
             END
     """
+
+
+def _tidy_copy(table: Table, path: Path, layout: Layout, head: str) -> Path:
+    """The data rows with one kind of line end and with regular quoting."""
+    tidy, width = table.scratch / "tidy", len(layout.headings)
+    dialect: dict[str, Any] = {
+        "delimiter": layout.separator,
+        "skipinitialspace": f'{layout.separator} "' in head,
+    }
+    with (
+        path.open(encoding="utf-8-sig", newline="") as source,
+        tidy.open("w", encoding="utf-8", newline="") as sink,
+    ):
+        above = csv.reader(source, **dialect)
+        deque(islice(above, layout.skip), maxlen=0)
+        records, line = csv.reader(source, strict=True, **dialect), 0
+        writer = csv.writer(sink, delimiter=layout.separator, quoting=csv.QUOTE_ALL)
+        try:
+            for record in records:
+                if len(record) > width:
+                    record[width:] = ["".join(record[width:])]
+                writer.writerow(record)
+                line = records.line_num
+        except csv.Error as error:
+            raise ValueError(
+                f"{table.name}, line {above.line_num + line + 1}: a cell that opens with a quote "
+                f"must close with one, and any quote inside it must be doubled ({error})"
+            ) from error
+    return tidy
 
 
 def _refuse_ragged_rows(table: Table) -> None:
@@ -56,8 +101,8 @@ def _refuse_ragged_rows(table: Table) -> None:
         start = (table.separator or "").join(filter(None, cells))[:60]
         raise ValueError(
             f"{table.name}, row {row + 1}, which starts {start!r}, does not have the table's "
-            f"{len(table.columns)} cell(s). Look there for a missing or extra {table.separator!r} "
-            "or an unclosed quote; if the table itself was misread, give --separator or --skip"
+            f"{len(table.columns)} cell(s). Look there for a missing or extra {table.separator!r}; "
+            "if the table itself was misread, give --separator or --skip"
         )
 
 

@@ -134,8 +134,6 @@ def _find_separator(head: str, start: int) -> str:
         merit = len(even) / len(records) + values
         if merit > best_merit:
             best, best_merit = separator, merit
-    if best == _NO_SEPARATOR and _usual_width(_records(head, ",", start)) == 1:
-        return ","
     return best
 
 
@@ -155,7 +153,7 @@ def _find_header(
     """The fullest row of words above the data."""
     if not typed:
         return _find_text_header(records, filled, width)
-    candidates = []
+    candidates: list[int] = []
     for i in filled:
         record = records[i]
         cells = [record[j] for j in typed if j < len(record)]

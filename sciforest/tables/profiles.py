@@ -1,5 +1,6 @@
 """What a sample of each column's cells says about the column."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,7 +56,11 @@ class Profile:
         """One of "number", "datetime" and "category"."""
         if self.column.storage in ("number", "datetime"):
             return self.column.storage
-        if self._is_mostly(set(self.numbers)):
+        # "3G, 4G, WiFi" are names; "3 kg, 4 kg, broken" are numbers and a stray.
+        are_names = len(self.numbers) < min(10, len(self.counts)) and all(
+            re.fullmatch(r"\d+[^\W\d]+", cell) for cell in self.numbers
+        )
+        if not are_names and self._is_mostly(set(self.numbers)):
             return "number"
         dates = {cell for cell in self.counts if looks_like_date(cell)}
         return "datetime" if self._is_mostly(dates) else "category"

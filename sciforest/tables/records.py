@@ -1,14 +1,16 @@
 """Stage JSON Lines or a JSON array of objects, with a column for every key that occurs."""
 
-from sciforest.tables.table import Table, literal
+from pathlib import Path
+
+from sciforest.tables.table import Table, literal, path_sql
 
 _MAX_KEYS = 10_000
 
 
-def stage_json(table: Table, path_sql: str, is_array: bool) -> None:
+def stage_json(table: Table, path: Path, is_array: bool) -> None:
     """Keys of nested objects become columns named "outer.inner"."""
     table.db.execute(
-        f"CREATE TABLE objects AS SELECT json AS source FROM read_json_objects({path_sql}, "
+        f"CREATE TABLE objects AS SELECT json AS source FROM read_json_objects({path_sql(path)}, "
         f"format = '{'array' if is_array else 'unstructured'}', compression = 'uncompressed', "
         "hive_partitioning = false)"
     )

@@ -2,7 +2,6 @@
 
 import bz2
 import codecs
-import glob
 import gzip
 import lzma
 import re
@@ -23,7 +22,7 @@ from sciforest.tables.arrays import stage_columns, stage_numpy
 from sciforest.tables.delimited import stage_delimited
 from sciforest.tables.options import ReadOptions
 from sciforest.tables.records import stage_json
-from sciforest.tables.table import Table, literal
+from sciforest.tables.table import Table, literal, path_sql
 
 _HEAD_CHARACTERS = 2**21
 _DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
@@ -69,7 +68,12 @@ def open_table(
                 raise ValueError(f"{name} is damaged or cut off: {error}") from error
             if table.n_rows == 0:
                 raise ValueError(f"{name} has no data rows")
-            yield table
+            try:
+                yield table
+            except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+                raise OSError(
+                    f"ran out of room while working on {name}: {_cause(error)}"
+                ) from error
 
 
 def _cause(error: duckdb.Error) -> str:
@@ -78,11 +82,6 @@ def _cause(error: duckdb.Error) -> str:
     if "utf-8" in message.lower():
         return f"it is not UTF-8 text throughout. {_ENCODING_ADVICE}"
     return " ".join(message.split())[:400]
-
-
-def _path_sql(path: Path) -> str:
-    # DuckDB would take "day[1].csv" for a pattern, and read "day1.csv".
-    return literal(glob.escape(str(path.absolute())))
 
 
 def _spool(stream: IO[bytes], copy: Path) -> Path:
@@ -116,7 +115,7 @@ def _unpack(table: Table, path: Path) -> Path:
         # Python reads Zstandard only from 3.14, so DuckDB copies the text line by line.
         lines = "delim = '\x1e', quote = '', escape = '', header = false"
         table.db.execute(
-            f"COPY (FROM read_csv({_path_sql(path)}, {lines}, columns = {{line: 'VARCHAR'}}, "
+            f"COPY (FROM read_csv({path_sql(path)}, {lines}, columns = {{line: 'VARCHAR'}}, "
             "compression = 'zstd', auto_detect = false, strict_mode = false, "
             f"hive_partitioning = false)) TO {literal(str(plain))} "
             f"(FORMAT csv, {lines.replace(' =', '')})"
@@ -147,7 +146,7 @@ def _stage_file(table: Table, path: Path) -> None:
 
 
 def _stage_parquet(table: Table, path: Path) -> None:
-    source = f"read_parquet({_path_sql(path)}, hive_partitioning = false)"
+    source = f"read_parquet({path_sql(path)}, hive_partitioning = false)"
     headings = table.db.sql(f"FROM {source}").columns
     aliases = ", ".join(f"c{i}" for i in range(len(headings)))
     table.stage(f"FROM {source} AS file({aliases})", headings)
@@ -169,6 +168,8 @@ def _stage_text(table: Table, path: Path) -> None:
     if head.count("\0") > len(head) / 10:
         raise UnicodeError
     if json_start:
-        stage_json(table, _path_sql(path), is_array=bool(json_start[1]))
+        stage_json(table, path, is_array=bool(json_start[1]))
+    elif late := re.match(r'((?:.*\n){1,3}?)\s*\{\s*"[^"]', head):
+        raise ValueError(f"{table.name} holds JSON, but starts with {late[1].strip()[:40]!r}")
     else:
-        stage_delimited(table, _path_sql(path), head)
+        stage_delimited(table, path, head)

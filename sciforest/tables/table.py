@@ -1,5 +1,6 @@
 """A file's cells, unchanged, in a private database that spills to disk."""
 
+import glob
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -25,6 +26,11 @@ _NESTED_TYPES = re.compile(r".*\]|(STRUCT|MAP|UNION)\(.*|BLOB")
 def literal(text: str) -> str:
     """`text` as an SQL string."""
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def path_sql(path: Path) -> str:
+    """One file's path as an SQL string: DuckDB would take "day[1].csv" for a pattern."""
+    return literal(glob.escape(str(path.absolute())))
 
 
 def name_key(name: str) -> str:

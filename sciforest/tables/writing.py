@@ -92,10 +92,7 @@ def write_table(table: Table, added: Mapping[str, AddedColumn], destination: Des
 def _as_delimited(table: Table, added: Mapping[str, AddedColumn], form: str) -> tuple[str, str]:
     """Semicolons and decimal commas carry over, so the file opens where its input did."""
     separator = "\t" if form == "tsv" else ";" if table.separator == ";" else ","
-    cells = [
-        column.sql if column.storage in ("number", "datetime") else _inert_sql(column.text_sql)
-        for column in table.columns
-    ]
+    cells = _inert_cells(table)
     for column in added.values():
         if column.is_text:
             cells.append(_inert_sql(column.sql))
@@ -119,15 +116,30 @@ def _inert(text: str) -> str:
     return f"'{text}" if is_formula else text
 
 
-def _inert_sql(text: str) -> str:
-    """`_inert` for cells. The first two cases spare most cells the regular expressions."""
+def _is_formula_sql(text: str) -> str:
+    """The first two cases spare most cells the regular expressions."""
     return (
-        f"CASE WHEN ascii({text}) > 64 OR ascii({text}) BETWEEN 46 AND 60 THEN {text} "
-        f"WHEN TRY_CAST({text} AS DOUBLE) IS NOT NULL THEN {text} "
-        f"WHEN regexp_matches({text}, {literal(_FORMULA)}) "
-        f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) THEN '''' || {text} "
-        f"ELSE nullif({text}, '') END"
+        f"CASE WHEN ascii({text}) > 64 OR ascii({text}) BETWEEN 46 AND 60 THEN false "
+        f"WHEN TRY_CAST({text} AS DOUBLE) IS NOT NULL THEN false "
+        f"ELSE regexp_matches({text}, {literal(_FORMULA)}) "
+        f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) END"
     )
+
+
+def _inert_sql(text: str) -> str:
+    return f"CASE WHEN {_is_formula_sql(text)} THEN '''' || {text} ELSE nullif({text}, '') END"
+
+
+def _inert_cells(table: Table) -> list[str]:
+    """Writing has one thread, so all threads first find the few columns that hold a formula."""
+    cells = [column.sql for column in table.columns]
+    texts = [column for column in table.columns if column.storage in ("text", "nested")]
+    searches = ", ".join(f"bool_or({_is_formula_sql(column.text_sql)})" for column in texts)
+    found = table.one(f"SELECT {searches} FROM cells") if texts else ()
+    for column, has_formula in zip(texts, found, strict=True):
+        text = column.text_sql
+        cells[column.index] = _inert_sql(text) if has_formula else f"nullif({text}, '')"
+    return cells
 
 
 def _as_extended_json(added: Mapping[str, AddedColumn]) -> tuple[str, str]:

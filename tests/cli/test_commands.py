@@ -1,0 +1,213 @@
+import csv
+import gzip
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+import sciforest
+from sciforest import datasets
+from sciforest.cli import models
+from sciforest.tables import features
+
+ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]
+
+
+def rows_of(path, **dialect):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.reader(file, **dialect))
+
+
+def scores_of(path, **dialect):
+    return [float(row[-5].replace(",", ".")) for row in rows_of(path, **dialect)[1:]]
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, sciforest.cli; print(*{'numpy', 'duckdb', 'sklearn'} & set(sys.modules))"
+    home = Path(sciforest.__file__).parent.parent
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=home).strip() == b""
+
+
+def test_a_data_set_scores_as_in_python(run):
+    X, y = datasets.load("wdbc")
+    scores = sciforest.SCiForest(random_state=3).fit(X).anomaly_score(X)
+    lines = run("score", "--dataset", "wdbc", "--seed", "3", "--top", "4").stdout.splitlines()
+    assert f"AUC {roc_auc_score(y, scores):.4f}" in lines[1]
+    assert f"average precision {average_precision_score(y, scores):.4f}" in lines[1]
+    top = [[str(i + 1), f"{scores[i]:.4f}"] for i in np.argsort(-scores)[:4]]
+    assert [line.split()[:2] for line in lines[4:]] == top
+
+
+def test_the_top_row_and_its_reason(run, log, save):
+    result = run("score", save(log))
+    first = result.stdout.splitlines()[3]
+    assert first.split()[0] == "58"
+    assert log[58][1] in first
+    assert "load = 9000.50" in first
+    assert "Left out: when (the row's timestamp)" in result.stderr
+    assert "Using as categories: protocol" in result.stderr
+    assert run("score", "-", stdin=Path("log.csv").read_bytes()).stdout == result.stdout
+
+
+def test_output_keeps_every_cell(run, log, save):
+    run("score", save(log), "--output", "out.csv", "--contamination", "5%")
+    out = rows_of("out.csv")
+    assert [row[:6] for row in out] == log
+    assert out[0][6:] == ADDED
+    assert out[58][7:9] == ["true", "load"]
+    assert sum(row[7] == "true" for row in out) == 10
+    assert all((row[7] == "true") == bool(row[8]) for row in out[1:])
+    piped = run("score", "log.csv", "--output", "-", "--contamination", "5%").stdout
+    assert piped == Path("out.csv").read_text()
+
+
+def test_output_keeps_semicolons_decimal_commas_and_totals(run, log, save):
+    run("score", save(log), "-o", "clean.csv")
+    rows = [[cell.replace(".", ",") for cell in row] for row in log]
+    totals = ["Total", "", "", "1,5", "2", ""]
+    run("score", save([*rows, totals], delimiter=";"), "-o", "out.csv")
+    *out, last = rows_of("out.csv", delimiter=";")
+    assert [row[:6] for row in out] == rows
+    assert [row[6] for row in out] == [row[6].replace(".", ",") for row in rows_of("clean.csv")]
+    assert last == totals + [""] * 5
+
+
+def test_only_formulas_are_escaped(run, save):
+    formulas = ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =A1", "\tx", "-A1"]
+    harmless = ["-1.50", "+7", "-1,5", "-3 %", "-", "007", 'a "b", c', " x\ny ", ""]
+    cells = formulas + harmless
+    rows = [["=x", "", "note", "note"], *([i % 3, i, cell, "a"] for i, cell in enumerate(cells))]
+    rows[1][0] = 1000
+    run("score", save(rows), "-o", "out.csv", "--columns", "=x", "--contamination", "0.05")
+    header, *out = rows_of("out.csv")
+    assert header[:4] == ["'=x", "", "note", "note"]
+    assert [row[2] for row in out] == [f"'{cell}" for cell in formulas] + harmless
+    assert out[0][-1] == "'=x"
+
+
+def test_cells_cannot_steer_the_terminal(run, log, save):
+    log[0][3] = "load\x1b]0;x\x07"
+    assert "\x07" not in run("score", save(log)).output
+
+
+def test_typed_outputs_change_no_cell(run, log, save):
+    rows = [[*row, str(i) if i else "n"] for i, row in enumerate(log)]
+    for name in ("out.csv", "out.parquet", "out.jsonl.gz"):
+        run("score", save(rows), "-o", name)
+    stored = duckdb.connect().execute("FROM 'out.parquet'").fetchall()
+    lines = gzip.decompress(Path("out.jsonl.gz").read_bytes()).splitlines()
+    assert [tuple(json.loads(line).values()) for line in lines] == stored
+    assert stored[57][:7] == (*log[58], 58)
+    assert [row[7] for row in stored] == scores_of("out.csv")
+
+
+def test_json_objects_keep_their_text(run):
+    lines = [f'{{"a": {i}.50, "b": {{"c": [1, "=x"]}}, "ok": true}}' for i in range(9)] + ["{ }"]
+    Path("in.jsonl").write_text("\n".join(lines))
+    run("score", "in.jsonl", "-o", "out.jsonl")
+    for before, after in zip(lines, Path("out.jsonl").read_text().splitlines(), strict=True):
+        assert after.startswith(before[:-1].rstrip())
+        assert 0 < json.loads(after)["anomaly_score"] < 1
+
+
+def test_scoring_an_output_again_ignores_and_keeps_the_first_results(run, log, save):
+    run("score", save(log), "-o", "once.csv")
+    run("score", "once.csv", "-o", "twice.csv")
+    twice = rows_of("twice.csv")
+    assert twice[0][6:] == ADDED + [f"{name}_2" for name in ADDED]
+    assert all(row[6:11] == row[11:] for row in twice[1:])
+
+
+def test_batches_and_threads_change_nothing(run, log, save, monkeypatch):
+    monkeypatch.setattr(models, "_FIT_ROWS", range(50, 120))
+    whole = run("score", save(log), "-o", "whole.csv", "--top", "30", "--jobs", "1")
+    monkeypatch.setattr(features, "_BATCH_ROWS", 17)
+    parts = run("score", "log.csv", "-o", "parts.csv", "--top", "30", "--jobs", "2")
+    assert "a sample of 120 rows" in parts.stderr
+    assert parts.stdout == whole.stdout
+    assert rows_of("parts.csv") == rows_of("whole.csv")
+
+
+@pytest.mark.parametrize("method", ["sciforest", "iforest"])
+def test_a_model_reads_tomorrows_file(run, log, save, method):
+    for i, row in enumerate(log):
+        row.append(["007", "A1", "B2", "C3", "D4"][i % 5] if i else "gate")
+    run("fit", save(log), "--model", "m.npz", "--method", method)
+    run("score", "log.csv", "-o", "today.csv", "--method", method)
+    # Only the rows whose gate is digits, in another order, spelling and dialect.
+    rows = [["new", *(cell.upper().replace(".", ",") for cell in row[::-1])] for row in log[::5]]
+    run("score", save(rows, "next.csv", delimiter=";"), "--model", "m.npz", "-o", "out.csv")
+    assert scores_of("out.csv", delimiter=";") == scores_of("today.csv")[4::5]
+    lacking = save([row[:3] for row in log], "lacking.csv")
+    assert "no column 'load'" in run("score", lacking, "--model", "m.npz", fails=True).stderr
+
+
+def test_a_model_fitted_to_an_array_takes_columns_in_order(run, save):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    forest = sciforest.IForest(random_state=0).fit(X)
+    forest.save("m.npz")
+    run("score", save([["a", "b"], *X.tolist()]), "--model", "m.npz", "-o", "out.csv")
+    assert [float(row[2]) for row in rows_of("out.csv")[1:]] == forest.anomaly_score(X).tolist()
+    assert "needs exactly" in run("score", save(X[:, :1]), "--model", "m.npz", fails=True).stderr
+
+
+@pytest.mark.parametrize(
+    ("normal", "anomaly", "options"),
+    [("0.0", "1.0", []), ("normal.", "smurf.", []), ("1", "-1", ["--normal-label", "1"])],
+)
+def test_labels(run, log, save, normal, anomaly, options):
+    marks = {0: "truth", 3: "", 58: anomaly}
+    save([[*row, marks.get(i, normal)] for i, row in enumerate(log)])
+    result = run("score", "log.csv", "--label", "truth", *options)
+    assert "AUC 1.0000, average precision 1.0000 (1 of 199 labelled" in result.stdout
+    assert "Left out: truth (the label)" in result.stderr
+    if options:
+        assert "--normal-label" in run("score", "log.csv", "--label", "truth", fails=True).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("score", "either FILE"),
+        ("score log.csv -o ./log.csv", "it is an input"),
+        ("score log.csv -o link.csv", "it is an input"),
+        ("fit log.csv --model log.csv", "it is an input"),
+        ("score log.csv -o out.xlsx", "end the name with"),
+        ("score log.csv -o nowhere/out.csv", "folder does not exist"),
+        ("score log.csv --contamination 5", "up to 0.5"),
+        ("score log.csv --model log.csv --seed 1", "--seed is settled"),
+        ("score --dataset nothing", "wdbc"),
+    ],
+)
+def test_refusals(run, log, save, arguments, message):
+    os.link(save(log), "link.csv")
+    assert message in run(*arguments.split(), fails=True).stderr
+    assert rows_of("log.csv") == log
+
+
+def test_a_late_error_leaves_the_old_output(run, log, save):
+    run("fit", save(log), "--model", "m.npz")
+    log[-1][3] = "broken"
+    Path("out.csv").write_text("old")
+    result = run("score", save(log), "--model", "m.npz", "-o", "out.csv", fails=True)
+    assert "row 200, column 'load': 'broken'" in result.stderr
+    assert Path("out.csv").read_text() == "old"
+    assert sorted(os.listdir()) == ["log.csv", "m.npz", "out.csv"]
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize("name", ["anomaly-free", "valve1-0", "valve2-0"])
+def test_pump_recordings_work_as_they_are(run, name):
+    path = Path(os.environ["SCIFOREST_DATA"], "streams", f"skab-{name}.csv")
+    run("score", str(path), "-o", "out.csv")
+    before = rows_of(path, delimiter=";")
+    assert [row[:-5] for row in rows_of("out.csv", delimiter=";")] == before
+    X = np.array([row[1:9] for row in before[1:]], float)
+    scores = sciforest.SCiForest(random_state=0).fit(X).anomaly_score(X)
+    assert scores_of("out.csv", delimiter=";") == scores.tolist()
