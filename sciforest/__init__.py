@@ -6,18 +6,23 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sciforest.forests.iforest import IForest as IForest
     from sciforest.forests.sciforest import SCiForest as SCiForest
+    from sciforest.loading import load as load
 
 # Imported on first use: scikit-learn alone would hold every command up for a second.
 _HOMES = {
     "IForest": "forests.iforest",
     "SCiForest": "forests.sciforest",
+    "load": "loading",
 }
+_SUBMODULES = {"datasets", "detectors", "plot", "reference", "study"}
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -27,7 +27,17 @@ cdef struct Step:
     double split, limit
     double weight[2]  # further terms are read from the forest's own arrays
     int32_t attribute[2]
-    int32_t child[2]  # a node's number, or its bitwise complement for a leaf
+    int32_t child[2]  # a step's number or, for a leaf, the bitwise complement of its node's
+
+cdef struct Visit:
+    Py_ssize_t node, depth
+    Py_ssize_t label  # of the rows that reach it from the trunk, or -1
+    int32_t* link  # where its parent points to it
+
+cdef struct Operands:  # a block's projections are w0 * x0 + w1 * x1
+    const double* x0
+    const double* x1
+    double w0, w1
 
 cdef struct Block:
     double* columns  # attribute j of row i is columns[j * stride + i]
@@ -82,87 +92,112 @@ cdef inline void sweep_node(
 
 @cython.final
 cdef class Walker:
-    """A validated `Forest`, laid out for traversal."""
+    """A validated `Forest`, laid out for traversal.
+
+    The trunk holds the nodes that at least one row in `one_in` passes. The default is where
+    sweeping starts to pay.
+    """
 
     cdef Py_ssize_t n_trees, n_columns, q
     cdef bint ranged
-    cdef const int32_t[:, ::1] attributes
-    cdef const double[:, ::1] weights
+    cdef bint chains  # nearly every step leads to the larger child
+    # The inner nodes, each followed by its larger child.
     cdef unsigned char[::1] step_bytes
     cdef Step* steps
-    cdef double[::1] leaf_length  # c(size), plus the depth when every edge counts
-    cdef int32_t[::1] roots
+    cdef int32_t[::1] node_of, roots
+    cdef const int32_t[:, ::1] attributes
+    cdef const double[:, ::1] weights
+    cdef double[::1] leaf_length  # per node: c(size), plus the depth when every edge counts
     # Tree t sweeps trunk[trunk_start[t]:trunk_start[t + 1]]. A row starts with label 0, and the
-    # k-th of those nodes gives label k + 1 to rows it sends right. `exits` maps labels to nodes.
+    # k-th of those steps gives label k + 1 to rows it sends right. `exits` maps labels to steps.
     cdef int64_t[::1] trunk_start
     cdef int32_t[::1] trunk, exits
     cdef uint16_t[::1] trunk_label
 
-    def __init__(self, forest):
-        n_nodes, self.q = forest.weights.shape
+    def __init__(self, forest, one_in=None):
         self.n_trees, self.n_columns = len(forest.n_nodes), forest.n_columns
-        self.ranged = forest.acceptable_range
+        self.q, self.ranged = forest.weights.shape[1], forest.acceptable_range
         self.attributes, self.weights = forest.attributes, forest.weights
         self.leaf_length = forest.unbuilt_heights()
-        self.step_bytes = np.zeros(n_nodes * sizeof(Step), np.uint8)
+        n_steps = len(forest.size) // 2 + 1  # enough, and never zero
+        self.step_bytes = np.zeros(n_steps * sizeof(Step), np.uint8)
         self.steps = <Step*>&self.step_bytes[0]
-        self.lay_out_steps(forest.n_nodes, forest.right, forest.split, forest.limit)
-        self.lay_out_trunks(forest.n_nodes, forest.size)
-
-    cdef lay_out_steps(
-        self, const int64_t[::1] n_nodes, const int32_t[::1] right,
-        const double[::1] split, const double[::1] limit,
-    ):
-        cdef int32_t[::1] depth = np.zeros(right.shape[0], np.int32)
-        cdef Py_ssize_t tree, node, side, child, term, root = 0
-        cdef Step* step
+        self.node_of, self.trunk = np.empty((2, n_steps), np.int32)
         self.roots = np.empty(self.n_trees, np.int32)
+        self.trunk_start = np.zeros(self.n_trees + 1, np.int64)
+        self.trunk_label = np.empty(n_steps, np.uint16)
+        self.exits = np.empty(n_steps + self.n_trees, np.int32)
+        one_in = one_in or LANES * (2 if self.q > 1 else 3)
+        self.lay_out(forest.n_nodes, forest.size, forest.right, forest.split, forest.limit, one_in)
+
+    cdef lay_out(
+        self, const int64_t[::1] n_nodes, const int32_t[::1] size, const int32_t[::1] right,
+        const double[::1] split, const double[::1] limit, Py_ssize_t one_in,
+    ):
+        cdef unsigned char[::1] stack_bytes = np.empty(np.max(n_nodes) * sizeof(Visit), np.uint8)
+        cdef Visit* stack = <Visit*>&stack_bytes[0]
+        cdef Visit visit
+        cdef Step* step
+        cdef Py_ssize_t tree, node, term, pending, larger, start, swept, root = 0, n_steps = 0
+        cdef double steps_taken = 0, steps_to_larger = 0
         for tree in range(self.n_trees):
-            self.roots[tree] = root if right[root] >= 0 else ~root
-            for node in range(root, root + n_nodes[tree]):
+            start, swept = self.trunk_start[tree], 0
+            stack[0] = Visit(root, 0, 0, &self.roots[tree])
+            pending = 1
+            while pending:
+                pending -= 1
+                visit = stack[pending]
+                node = visit.node
+                visit.link[0] = n_steps if right[node] >= 0 else ~node
+                if visit.label >= 0:
+                    self.exits[start + tree + visit.label] = visit.link[0]
                 if right[node] < 0:
-                    if not self.ranged:
-                        self.leaf_length[node] += depth[node]
+                    self.leaf_length[node] += 0 if self.ranged else visit.depth
                     continue
-                step = &self.steps[node]
+                step = &self.steps[n_steps]
                 step.split, step.limit = split[node], limit[node]
                 for term in range(min(self.q, 2)):
                     step.weight[term] = self.weights[node, term]
                     step.attribute[term] = self.attributes[node, term]
-                for side in range(2):
-                    child = root + right[node] if side else node + 1
-                    step.child[side] = child if right[child] >= 0 else ~child
-                    depth[child] = depth[node] + 1
+                self.node_of[n_steps] = node
+                if visit.label >= 0 and size[node] * one_in >= size[root] and swept < MAX_TRUNK:
+                    self.trunk[start + swept] = n_steps
+                    self.trunk_label[start + swept] = visit.label
+                    swept += 1
+                else:
+                    visit.label = -1
+                n_steps += 1
+                larger = size[root + right[node]] > size[node + 1]
+                stack[pending + 1 - larger] = Visit(
+                    node + 1, visit.depth + 1, visit.label, &step.child[0]
+                )
+                stack[pending + larger] = Visit(
+                    root + right[node], visit.depth + 1, -1 if visit.label < 0 else swept,
+                    &step.child[1],
+                )
+                steps_taken += size[node]
+                steps_to_larger += size[stack[pending + 1].node]
+                pending += 2
+            self.trunk_start[tree + 1] = start + swept
             root += n_nodes[tree]
+        self.chains = steps_to_larger > 0.85 * steps_taken
 
-    cdef lay_out_trunks(self, const int64_t[::1] n_nodes, const int32_t[::1] size):
-        cdef int32_t[::1] label_of = np.full(size.shape[0], -1, np.int32)
-        cdef Py_ssize_t tree, node, side, child, label, count, root = 0, start = 0
-        # A node is worth sweeping when at least one row in this many passes it.
-        cdef Py_ssize_t one_in = LANES * (2 if self.q > 1 else 3)
-        self.trunk_start = np.zeros(self.n_trees + 1, np.int64)
-        self.trunk, self.exits = np.empty((2, size.shape[0]), np.int32)
-        self.trunk_label = np.empty(size.shape[0], np.uint16)
-        for tree in range(self.n_trees):
-            count = 0
-            self.exits[start + tree] = self.roots[tree]
-            if self.roots[tree] >= 0:
-                label_of[root] = 0
-            for node in range(root, root + n_nodes[tree]):
-                if label_of[node] < 0 or size[node] * one_in < size[root] or count == MAX_TRUNK:
-                    continue
-                self.trunk[start + count] = node
-                self.trunk_label[start + count] = label_of[node]
-                count += 1
-                for side in range(2):
-                    child = self.steps[node].child[side]
-                    label = count if side else label_of[node]
-                    self.exits[start + tree + label] = child
-                    if child >= 0:
-                        label_of[child] = label
-            start += count
-            self.trunk_start[tree + 1] = start
-            root += n_nodes[tree]
+    cdef inline Operands operands(
+        self, Block* block, const Step* step, double* partial, Py_ssize_t rows
+    ) noexcept nogil:
+        """Fold the step's leading terms into `partial` until two are left."""
+        cdef Py_ssize_t term, node, i
+        cdef Operands y
+        y.x0, y.w0 = block.columns + step.attribute[0] * block.stride, step.weight[0]
+        y.x1, y.w1 = block.columns + step.attribute[1] * block.stride, step.weight[1]
+        for term in range(2, self.q):
+            for i in range(rows):
+                partial[i] = y.w0 * y.x0[i] + y.w1 * y.x1[i]
+            node = self.node_of[step - self.steps]
+            y.x0, y.w0 = partial, 1
+            y.x1 = block.columns + self.attributes[node, term] * block.stride
+            y.w1 = self.weights[node, term]
+        return y
 
     cdef void sweep(self, Block* block, Py_ssize_t tree, Py_ssize_t slot) noexcept nogil:
         """Take the block through one tree's trunk."""
@@ -170,75 +205,100 @@ cdef class Walker:
         cdef uint16_t edges[BLOCK]
         cdef double partial[BLOCK]
         cdef Py_ssize_t rows = (block.rows + SWEEP_ROWS - 1) & -SWEEP_ROWS
-        cdef Py_ssize_t start = self.trunk_start[tree], k, i, term, node, q = self.q
+        cdef Py_ssize_t start = self.trunk_start[tree], k, i
         cdef const int32_t* exits = &self.exits[start + tree]
-        cdef const double* x0
-        cdef const double* x1
-        cdef double w0, w1
+        cdef Operands y
         cdef Step* step
         for i in range(rows):
             labels[i] = edges[i] = 0
         for k in range(self.trunk_start[tree + 1] - start):
-            node = self.trunk[start + k]
-            step = &self.steps[node]
-            x0, w0 = block.columns + step.attribute[0] * block.stride, step.weight[0]
-            x1, w1 = block.columns + step.attribute[1] * block.stride, step.weight[1]
-            for term in range(2, q):  # fold terms into one column until two are left
-                for i in range(rows):
-                    partial[i] = w0 * x0[i] + w1 * x1[i]
-                x0, w0 = partial, 1
-                x1 = block.columns + self.attributes[node, term] * block.stride
-                w1 = self.weights[node, term]
+            step = &self.steps[self.trunk[start + k]]
+            y = self.operands(block, step, partial, rows)
             sweep_node(
-                labels, edges, x0, w0, x1, w1, step,
-                self.trunk_label[start + k], k + 1, rows, q > 1, self.ranged,
+                labels, edges, y.x0, y.w0, y.x1, y.w1, step,
+                self.trunk_label[start + k], k + 1, rows, self.q > 1, self.ranged,
             )
         for i in range(block.rows):
             block.at[slot + i] = exits[labels[i]]
             block.edges[slot + i] = edges[i]
 
-    cdef inline double f(self, Py_ssize_t node, const double* x, Py_ssize_t stride) noexcept nogil:
+    cdef inline double f(
+        self, const Step* step, const double* x, Py_ssize_t stride, Py_ssize_t q
+    ) noexcept nogil:
         """Eq. 2 for the row whose first attribute is at x."""
-        cdef Step* step = &self.steps[node]
-        cdef Py_ssize_t term
+        cdef Py_ssize_t term, node
         cdef double y = step.weight[0] * x[step.attribute[0] * stride]
-        if self.q > 1:
+        if q > 1:
             y += step.weight[1] * x[step.attribute[1] * stride]
-            for term in range(2, self.q):
-                y += self.weights[node, term] * x[self.attributes[node, term] * stride]
+        for term in range(2, q):
+            node = self.node_of[step - self.steps]
+            y += self.weights[node, term] * x[self.attributes[node, term] * stride]
         return y - step.split
+
+    cdef inline void follow(self, Block* block, Py_ssize_t slot) noexcept nogil:
+        """Take a lone row down a chain, letting the processor run ahead along the larger side."""
+        cdef int32_t at = block.at[slot], expected, edges = 0
+        cdef const Step* step
+        cdef double f
+        while at >= 0:
+            step, expected = &self.steps[at], at
+            while True:
+                f = self.f(step, block.columns, 1, 2)
+                edges += fabs(f) <= step.limit
+                at = step.child[f >= 0]
+                step += 1
+                expected += 1
+                if at != expected:
+                    break
+        block.at[slot] = at
+        block.edges[slot] = edges if self.ranged else 0
+
+    cdef inline void walk(
+        self, Block* block, uint16_t* moving, Py_ssize_t n_moving, Py_ssize_t q
+    ) noexcept nogil:
+        """Advance the moving slots in turns until each rests in a leaf."""
+        cdef Py_ssize_t turn, slot, still_moving, row_bits = block.width - 1
+        cdef int ranged = self.ranged
+        cdef const Step* step
+        cdef double f
+        while n_moving:
+            still_moving = 0
+            for turn in range(n_moving):
+                slot = moving[turn]
+                step = &self.steps[block.at[slot]]
+                f = self.f(step, block.columns + (slot & row_bits), block.stride, q)
+                if ranged:
+                    block.edges[slot] += fabs(f) <= step.limit
+                block.at[slot] = step.child[f >= 0]
+                moving[still_moving] = slot
+                still_moving += block.at[slot] >= 0
+            n_moving = still_moving
 
     cdef Py_ssize_t descend(self, Block* block, Py_ssize_t first_tree) noexcept nogil:
         """Take the block to the leaves of as many trees as fit in the slots; return how many."""
         cdef uint16_t moving[SLOTS + 1]
         cdef Py_ssize_t n_trees = min(SLOTS // block.width, self.n_trees - first_tree)
-        cdef Py_ssize_t tree, slot, first_slot, turn, node, n_moving = 0, still_moving
-        cdef Py_ssize_t row_bits = block.width - 1
-        cdef int ranged = self.ranged
-        cdef double f
+        cdef Py_ssize_t tree, slot, first_slot, n_moving = 0
         for tree in range(n_trees):
             first_slot = tree * block.width
-            if 2 * block.rows > SWEEP_ROWS:
+            if 4 * block.rows > SWEEP_ROWS:
                 self.sweep(block, first_tree + tree, first_slot)
             else:
                 for slot in range(first_slot, first_slot + block.rows):
                     block.at[slot] = self.roots[first_tree + tree]
                     block.edges[slot] = 0
+            if block.stride == 1 and self.chains and self.q == 2:
+                self.follow(block, first_slot)
             for slot in range(first_slot, first_slot + block.rows):
                 moving[n_moving] = slot
                 n_moving += block.at[slot] >= 0
-        while n_moving:
-            still_moving = 0
-            for turn in range(n_moving):
-                slot = moving[turn]
-                node = block.at[slot]
-                f = self.f(node, block.columns + (slot & row_bits), block.stride)
-                if ranged:
-                    block.edges[slot] += fabs(f) <= self.steps[node].limit
-                node = block.at[slot] = self.steps[node].child[f >= 0]
-                moving[still_moving] = slot
-                still_moving += node >= 0
-            n_moving = still_moving
+        # A literal q lets the compiler drop the loop over terms.
+        if self.q == 1:
+            self.walk(block, moving, n_moving, 1)
+        elif self.q == 2:
+            self.walk(block, moving, n_moving, 2)
+        else:
+            self.walk(block, moving, n_moving, self.q)
         return n_trees
 
     cdef inline double length(self, Block* block, Py_ssize_t slot) noexcept nogil:
@@ -268,7 +328,9 @@ cdef class Walker:
                         slot = tree * block.width
                         for i in range(block.rows):
                             if per_tree:
-                                lengths[start + i, first_tree + tree] = self.length(&block, slot + i)
+                                lengths[start + i, first_tree + tree] = self.length(
+                                    &block, slot + i
+                                )
                             else:
                                 total[i] += self.length(&block, slot + i)
                     first_tree += n_trees
@@ -278,3 +340,6 @@ cdef class Walker:
                 start += block.rows
             free(block.allocation)
         return result
+
+
+include "_blame.pxi"

@@ -181,18 +181,19 @@ cdef class Grower:
         """iForest's split. False leaves the node a leaf."""
         cdef int32_t j
         cdef Py_ssize_t i
-        cdef double low = INFINITY, high = -INFINITY, p
+        cdef double low = INFINITY, high = -INFINITY, total = 0, p
         if m <= 1 or not self.varying_attributes(node, rows, m, &j):
             return False
         for i in range(m):
             low = min(low, self.X[rows[i], j])
             high = max(high, self.X[rows[i], j])
+            total += self.X[rows[i], j]
         p = low + uniform(&self.stream) * (high - low)
         self.split[node] = p if low < p <= high else high
         self.limit[node] = high - low
         self.attributes[node, 0] = j
         self.weights[node, 0] = 1
-        self.centres[node, 0] = (low + high) / 2
+        self.centres[node, 0] = total / m
         return True
 
     cdef bint best_hyperplane(

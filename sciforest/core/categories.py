@@ -7,12 +7,13 @@ from typing import Self
 
 import numpy as np
 
+from sciforest.core.storage import require, require_array, storable
 from sciforest.core.tables import Column, Text, label
 
-import os
-_COMMON_SHARE = float(os.environ.get("CS", 0.05))
+_COMMON_SHARE = 0.1  # enough rows in a subsample for a tree to model the category on its own
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     """The categories of one training column, most frequent first. A gap is a category too."""
@@ -34,6 +35,12 @@ class Vocabulary:
             _refuse_numbers_as_text(counts, where)
         return cls(labels, np.array(totals, np.int64))
 
+    def _validate(self) -> None:
+        require_array(self.counts, np.int64, (len(set(self.labels)),), "category counts")
+        require(len(self.counts) == len(self.labels) > 0, "categories")
+        descending = (self.counts[:-1] >= self.counts[1:]).all()
+        require(descending and 0 < self.counts[-1] <= self.counts[0] < 2**48, "category counts")
+
     @cached_property
     def _position(self) -> dict[str | None, int]:
         position = {name: at for at, name in enumerate(self.labels)}
@@ -53,13 +60,12 @@ class Vocabulary:
 
     @cached_property
     def features(self) -> np.ndarray:
-        """Positions x features: rarity, then an indicator for each common category but the first."""
+        """Positions x features: rarity, then indicators that tell the common categories apart."""
         shares = self.counts / self.counts.sum()
         typical = self.counts[np.searchsorted(np.cumsum(shares), 0.5)]
         # Whole halvings only: chance differences between equally common categories are no signal.
         rarity = np.floor(np.log2(np.maximum(typical / self.counts, 1)))
-        if os.environ.get("RAW"): rarity = np.log2(typical / self.counts)
-        n_common = np.count_nonzero(shares >= _COMMON_SHARE)
+        n_common = int(np.sum((rarity == 0) & (shares >= _COMMON_SHARE)))
         known = np.column_stack([rarity, np.eye(len(shares), n_common)[:, 1:]])
         return np.vstack([known, known[-1]])  # unseen looks like the rarest; `tails` parts them
 

@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from sciforest.core.storage import require, storable
+
 _DAY = 86_400.0
 _DECADE = 3_652.5 * _DAY
 
@@ -14,6 +16,7 @@ def seconds(times: np.ndarray) -> np.ndarray:
     return (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
 
+@storable
 @dataclass(frozen=True)
 class Clock:
     """A column that says when each row was recorded.
@@ -36,6 +39,9 @@ class Clock:
         start, end = np.quantile(moments, [0.05, 0.95]).tolist()
         margin = max(_DECADE, end - start)
         return cls(end - start >= 2 * _DAY, start - margin, end + margin)
+
+    def _validate(self) -> None:
+        require(self.earliest < self.latest, "clock")
 
     def features(self, moments: np.ndarray) -> np.ndarray:
         """Rows x 2: the time of day on a circle, so that 23:59 lies beside 00:00."""

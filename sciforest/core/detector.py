@@ -1,5 +1,6 @@
 """The contract that every detector keeps."""
 
+import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,8 +11,9 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from sciforest.core import parameters, threads
+from sciforest.core import model_file, parameters, threads
 from sciforest.core.encoding import Encoded, Encoder
+from sciforest.core.storage import require
 from sciforest.core.tables import Table, as_table, spread_rows
 
 _FENCE_ROWS = 2048
@@ -78,7 +80,9 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
         automatic = isinstance(self.contamination, str) and self.contamination == "auto"
         if not automatic:
             rate = parameters.number('contamination, unless "auto",', self.contamination, 0, 0.5)
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, int | np.integer) and self.n_jobs):
+        if self.n_jobs is not None and not (
+            isinstance(self.n_jobs, int | np.integer) and self.n_jobs
+        ):
             raise ValueError(f"n_jobs must be None or a non-zero integer, got {self.n_jobs!r}")
         table = as_table(X)
         self._check_size(table)
@@ -101,7 +105,9 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
     def _check_size(self, table: Table) -> None:
         if not table.n_columns:
             shape = (table.n_rows, 0)
-            raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+            raise ValueError(
+                f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+            )
         if table.n_rows < self._rows_needed():
             raise ValueError(
                 f"{type(self).__name__} needs at least {self._rows_needed()} rows, "
@@ -136,6 +142,15 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
             raise ValueError("set_threshold needs at least 1 row")
         self.threshold_ = _cut(scores, rate)
         return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one pickle-free file, which `sciforest.load` opens."""
+        self._fitted_encoder()
+        model_file.write(self, path)
+
+    def _validate(self) -> None:
+        """Check a loaded model's state. Subclasses add their own."""
+        require(not np.isnan(self.threshold_), "threshold")
 
     def _align(self, X: Any) -> Table:
         return self._fitted_encoder().schema.align(as_table(X), type(self).__name__)

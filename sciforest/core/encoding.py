@@ -1,22 +1,20 @@
 """The one input layer: from a `Table` to finite float64 rows that no kernel can overflow on."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from sciforest.core.categories import Vocabulary
-from sciforest.core.clocks import Clock, seconds
-from sciforest.core.tables import Column, Table, Text, spread_rows
+from sciforest.core.schema import Rows, Schema
+from sciforest.core.storage import require, require_array, storable
+from sciforest.core.tables import Table, spread_rows
 from sciforest.core.threads import pieces
 
 LARGEST = 1e100  # values are clipped here, so squares and weighted sums stay finite
 _SAMPLE_ROWS = 1024
-_CHUNK_CELLS = 2**17
-
-Rows = np.ndarray | slice
+_REACH = 1000  # in training ranges
 
 
 class Encoded(NamedTuple):
@@ -25,110 +23,11 @@ class Encoded(NamedTuple):
     X: np.ndarray  # rows x features
     tails: np.ndarray | None = None  # rows x columns: the share of training rows as rare as this
     gaps: np.ndarray | None = None  # rows x columns: True where a value was filled in
+    # rows x columns: True over 1,000 training ranges out; for a constant, at any other value
+    beyond: np.ndarray | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Schema:
-    """The training columns, and the features that each one becomes."""
-
-    names: tuple[str, ...] | None
-    kinds: tuple[str, ...]
-    coders: tuple[Vocabulary | Clock | None, ...]  # None: the column is its own single feature
-
-    @classmethod
-    def fit(cls, table: Table) -> Self:
-        if isinstance(table.data, np.ndarray):
-            return cls(None, ("number",) * table.n_columns, (None,) * table.n_columns)
-        coders: list[Vocabulary | Clock | None] = []
-        for j, column in enumerate(table.data):
-            if isinstance(column, Text) and not _is_empty(column):
-                coders.append(Vocabulary.fit(column, table.describe(j)))
-            elif isinstance(column, np.ndarray) and column.dtype.kind == "M":
-                coders.append(Clock.fit(seconds(column[spread_rows(len(column), _SAMPLE_ROWS)])))
-            else:
-                coders.append(None)
-        kinds = ("number" if _is_empty_text(column) else _kind(column) for column in table.data)
-        return cls(table.names, tuple(kinds), tuple(coders))
-
-    @cached_property
-    def sources(self) -> np.ndarray:
-        """The column behind each feature."""
-        widths = [
-            coder.features.shape[1] if isinstance(coder, Vocabulary) else 2 if coder else 1
-            for coder in self.coders
-        ]
-        return np.repeat(np.arange(len(widths)), widths)
-
-    @cached_property
-    def all_numbers(self) -> bool:
-        return set(self.kinds) == {"number"}
-
-    def align(self, table: Table, owner: str) -> Table:
-        """The table in training order, with categories as positions and date-times as seconds."""
-        if self.names and table.names and table.names != self.names:
-            table = self._reorder(table, self.names, table.names)
-        if table.n_columns != len(self.kinds):
-            raise ValueError(
-                f"X has {table.n_columns} features, but {owner} is expecting {len(self.kinds)} "
-                "features as input"
-            )
-        if self.all_numbers and isinstance(table.data, np.ndarray):
-            return table
-        return replace(table, data=[self._convert(table, j) for j in range(table.n_columns)])
-
-    @staticmethod
-    def _reorder(table: Table, wanted: tuple[str, ...], given: tuple[str, ...]) -> Table:
-        place = {name: j for j, name in enumerate(given)}
-        problems = {
-            "missing": [name for name in wanted if name not in place],
-            "not seen in training": sorted(set(given) - set(wanted)),
-        }
-        if found := [f"{problem}: {names[:10]}" for problem, names in problems.items() if names]:
-            raise ValueError(f"the columns differ from those in training; {'; '.join(found)}")
-        return replace(table, data=[table.column(place[name]) for name in wanted], names=wanted)
-
-    def _convert(self, table: Table, j: int) -> np.ndarray:
-        column, coder = table.column(j), self.coders[j]
-        if isinstance(coder, Vocabulary):
-            return coder.positions(column)
-        if isinstance(column, np.ndarray) and _kind(column) == self.kinds[j]:
-            return seconds(column) if self.kinds[j] == "datetime" else column
-        if _is_empty(column):
-            return np.full(len(column), np.nan)
-        if isinstance(column, Text) and set(column.labels) <= {"true", "false", None}:
-            truth = {"true": 1.0, "false": 0.0, None: np.nan}
-            return np.array([truth[name] for name in column.labels])[column.codes]
-        raise ValueError(
-            f"{table.describe(j)} held {self.kinds[j]} values in training, "
-            f"but holds {_kind(column)} values now"
-        )
-
-    def features(self, aligned: Table, rows: Rows) -> np.ndarray:
-        """Rows x features as float64, with gaps still NaN."""
-        if isinstance(aligned.data, np.ndarray):
-            return np.ascontiguousarray(aligned.data[rows], np.float64)
-        parts = []
-        for column, coder in zip(aligned.data, self.coders, strict=True):
-            values = column[rows]  # type: ignore[index]
-            if isinstance(coder, Vocabulary):
-                parts.extend(coder.features[values].T)
-            else:
-                parts.extend(coder.features(values).T if coder else [values])
-        return np.ascontiguousarray(np.array(parts, np.float64).T)
-
-    def tails(self, aligned: Table, rows: Rows, n_rows: int) -> np.ndarray | None:
-        """`Encoded.tails`, as far as categories and clocks tell."""
-        if self.all_numbers:
-            return None
-        tails = np.ones((n_rows, len(self.kinds)))
-        for j, coder in enumerate(self.coders):
-            if coder:
-                values = aligned.column(j)[rows]  # type: ignore[index]
-                rare = isinstance(coder, Vocabulary)
-                tails[:, j] = coder.tails[values] if rare else ~coder.is_wild(values)  # type: ignore[union-attr]
-        return tails
-
-
+@storable
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """A schema, and for each feature what training showed of its values.
@@ -141,7 +40,8 @@ class Encoder:
     median: np.ndarray  # fills gaps
     exponent: np.ndarray
     shift: np.ndarray
-    constant: np.ndarray  # True for a measured feature that never left its median
+    low: np.ndarray  # the training range
+    high: np.ndarray
     gap_share: np.ndarray  # per column
 
     @classmethod
@@ -150,22 +50,17 @@ class Encoder:
         schema = Schema.fit(table)
         aligned = schema.align(table, "")
         sample = schema.features(aligned, spread_rows(table.n_rows, _SAMPLE_ROWS))
-        median, spread = _median_and_spread(sample)
-        # The sample may miss the few values that set a column apart from a constant.
-        flat = np.flatnonzero(~(spread > 0))
-        low, high = median[flat], median[flat]
-        for rows in pieces(table.n_rows, _CHUNK_CELLS // len(median) + 1):
+        low = high = np.full(sample.shape[1], np.nan)
+        for rows in pieces(table.n_rows, _chunk_rows(len(low))):
             X = schema.features(aligned, rows)
-            if not _is_ordinary(X):
+            low, high = np.fmin(low, _reduce(np.fmin, X)), np.fmax(high, _reduce(np.fmax, X))
+            if np.isinf(low).any() or np.isinf(high).any():
                 _refuse_infinities(X, aligned, rows, schema.sources)
-            if len(flat):
-                low = np.fmin(low, np.fmin.reduce(X[:, flat]))
-                high = np.fmax(high, np.fmax.reduce(X[:, flat]))
-        spread[flat] = np.nan_to_num(high / 2 - low / 2)
-        median[flat] = np.nan_to_num(np.where(np.isnan(median[flat]), low, median[flat]))
-        constant = np.zeros(len(median), bool)
-        constant[flat] = low == high
-        constant &= np.array([coder is None for coder in schema.coders])[schema.sources]
+        low, high = np.where(low == low, low, 0), np.where(high == high, high, 0)
+        median, spread = _median_and_spread(sample)
+        # The sample may have missed every value of a sparse column.
+        median = np.where(median == median, median, low)
+        spread = np.where(spread > 0, spread, high / 2 - low / 2)
 
         extreme = (spread > 0) & ((spread < 1e-50) | (spread > 1e50))
         exponent = np.where(extreme, -np.frexp(spread)[1], 0).astype(np.int32)
@@ -175,66 +70,88 @@ class Encoder:
             _warn_if_integers_collapse(aligned, j)
         gap_share = np.zeros(table.n_columns)
         gap_share[schema.sources] = np.isnan(sample).mean(axis=0)
-        return cls(schema, median, exponent, shift, constant, gap_share), aligned
+        return cls(schema, median, exponent, shift, low, high, gap_share), aligned
+
+    def _validate(self) -> None:
+        shape = self.schema.sources.shape
+        for name in "median", "shift", "low", "high":
+            require_array(getattr(self, name), np.float64, shape, name)
+        require_array(self.exponent, np.int32, shape, "exponent")
+        require_array(self.gap_share, np.float64, (len(self.schema.kinds),), "gap shares")
+        require(0 <= self.gap_share.min() <= self.gap_share.max() <= 1, "gap shares")
+        require((self.low <= self.high).all(), "column ranges")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.median)
+
+    def refuse_overflowing_range(self, table: Table, owner: str) -> None:
+        """For detectors that measure a column by the distance between its extremes."""
+        if (too_wide := self.high / 2 - self.low / 2 > np.finfo(float).max / 2).any():
+            feature = too_wide.argmax()
+            raise ValueError(
+                f"{table.describe(self.schema.sources[feature])} runs from {self.low[feature]:g} "
+                f"to {self.high[feature]:g}, which overflows {owner}; replace such values with NaN"
+            )
 
     @cached_property
     def chunk_rows(self) -> int:
-        """How many rows to encode at a time: whole kernel blocks that stay in cache."""
-        return 256 * min(32, _CHUNK_CELLS // 256 // len(self.median) + 1)
+        """How many rows to encode at a time."""
+        return _chunk_rows(self.n_features)
 
     @cached_property
     def _rescales(self) -> bool:
         return bool(self.exponent.any() or self.shift.any())
 
     @cached_property
-    def _constants(self) -> np.ndarray:
-        return np.flatnonzero(self.constant)
+    def _reach(self) -> np.ndarray:
+        """The lowest and highest value of each feature that is not `Encoded.beyond`."""
+        measured = np.array([coder is None for coder in self.schema.coders])[self.schema.sources]
+        with np.errstate(over="ignore"):
+            margin = np.where(measured, _REACH * (self.high - self.low), np.inf)
+            return np.array([[self.low - margin], [self.high + margin]])
+
+    @cached_property
+    def _ordinary(self) -> tuple[np.ndarray, np.ndarray]:
+        """Values between these need no filling, clipping or remark."""
+        return np.maximum(self._reach[0], -LARGEST), np.minimum(self._reach[1], LARGEST)
 
     def encode(self, aligned: Table, rows: Rows) -> Encoded:
         """Encode some rows of a table that `schema.align` returned."""
         schema = self.schema
         X = schema.features(aligned, rows)
-        tails, gaps = schema.tails(aligned, rows, len(X)), None
-        ordinary = _is_ordinary(X)
-        if not ordinary:
-            _refuse_infinities(X, aligned, rows, schema.sources)
-            if (missing := np.isnan(X)).any():
-                X = np.where(missing, self.median, X)
-                gaps = np.zeros((len(X), aligned.n_columns), bool)
-                gaps[:, schema.sources] = missing
-        if len(constants := self._constants):
-            departed = X[:, constants] != self.median[constants]
-            if departed.any():
-                tails = np.ones((len(X), aligned.n_columns)) if tails is None else tails
-                tails[:, schema.sources[constants]] = ~departed
-        if self._rescales or not ordinary:
+        tails = None if schema.all_numbers else schema.tails(aligned, rows, len(X))
+        low, high = self._ordinary
+        if not self._rescales and np.count_nonzero((low <= X) & (high >= X)) == X.size:
+            return Encoded(X, tails)
+
+        def per_column(cells: np.ndarray) -> np.ndarray | None:
+            if not cells.any():
+                return None
+            columns = np.zeros((len(X), aligned.n_columns), bool)
+            columns[:, schema.sources] = cells  # a column's features agree
+            return columns
+
+        _refuse_infinities(X, aligned, rows, schema.sources)
+        gaps = np.isnan(X)
+        beyond = (self._reach[0] > X) | (self._reach[1] < X)
+        X = np.where(gaps, self.median, X)
+        if self._rescales:
             with np.errstate(over="ignore"):
-                X = np.clip(np.ldexp(X, self.exponent) - self.shift, -LARGEST, LARGEST)
-        return Encoded(X, tails, gaps)
+                X = np.ldexp(X, self.exponent) - self.shift
+        return Encoded(X.clip(-LARGEST, LARGEST, X), tails, per_column(gaps), per_column(beyond))
 
 
-def _kind(column: Column) -> str:
-    if isinstance(column, Text):
-        return "category"
-    return "datetime" if column.dtype.kind == "M" else "number"
+def _chunk_rows(n_features: int) -> int:
+    """Whole kernel blocks, few enough to stay in cache."""
+    return 256 * min(32, 512 // n_features + 1)
 
 
-def _is_empty(column: Column) -> bool:
-    """Nothing but gaps, which every library types in its own way."""
-    if isinstance(column, Text):
-        return all(name is None for name in column.labels)
-    return bool(np.isnan(column).all())
-
-
-def _is_empty_text(column: Column) -> bool:
-    return isinstance(column, Text) and _is_empty(column)
-
-
-def _is_ordinary(X: np.ndarray) -> bool:
-    """No NaN, no infinity and nothing to clip."""
-    if X.size <= 4096:  # one call beats two, until BLAS starts threads for it
-        return np.vdot(X, X) <= LARGEST**2
-    return X.min() >= -LARGEST and X.max() <= LARGEST
+def _reduce(ufunc: np.ufunc, X: np.ndarray) -> np.ndarray:
+    """Reduce over rows. Laying 64 of them end to end makes NumPy fast on narrow tables."""
+    if len(X) % 64 == 0:
+        X = ufunc.reduce(X.reshape(len(X) // 64, -1)).reshape(64, -1)
+    return ufunc.reduce(X)
 
 
 def _refuse_infinities(X: np.ndarray, table: Table, rows: Rows, sources: np.ndarray) -> None:
@@ -257,8 +174,7 @@ def _median_and_spread(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     columns = sample.T.copy()
     median = quantile(columns, 0.5)
-    with np.errstate(invalid="ignore"):  # infinities are reported afterwards, with their row
-        deviations = np.abs(columns / 2 - median[:, None] / 2)
+    deviations = np.abs(columns / 2 - median[:, None] / 2)
     deviations[deviations == 0] = np.nan
     return median, quantile(deviations, 0.9)
 

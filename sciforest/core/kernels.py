@@ -16,7 +16,9 @@ def instruction_sets() -> list[str]:
             "or, if sciforest is installed already, start Python outside the checkout."
         )
     supported = import_module("sciforest._cpu").instruction_sets()
-    return [name for name in supported if name == "baseline" or find_spec(f"sciforest._tree_{name}")]
+    return [
+        name for name in supported if name == "baseline" or find_spec(f"sciforest._tree_{name}")
+    ]
 
 
 def kernel(name: str) -> ModuleType:
@@ -29,4 +31,6 @@ def _build(name: str, target: str) -> ModuleType:
     if target not in instruction_sets():
         choices = ", ".join(instruction_sets())
         raise ValueError(f"SCIFOREST_SIMD is {target!r}, but this machine runs only: {choices}")
-    return import_module(f"sciforest.{name}" if target == "baseline" else f"sciforest.{name}_{target}")
+    return import_module(
+        f"sciforest.{name}" if target == "baseline" else f"sciforest.{name}_{target}"
+    )

@@ -14,7 +14,9 @@ def pieces(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def run(work: Callable[[slice], Result], parts: Sequence[slice], n_jobs: int | None) -> list[Result]:
+def run(
+    work: Callable[[slice], Result], parts: Sequence[slice], n_jobs: int | None
+) -> list[Result]:
     """`work` on each part, in order. Ctrl-C gets through between parts.
 
     The pool lives for one call only, so a forked child never inherits a dead one.

@@ -8,13 +8,14 @@ import numpy as np
 from sciforest.core import parameters
 from sciforest.core.detector import Detector
 from sciforest.core.encoding import Encoded
+from sciforest.core.storage import require
 from sciforest.core.tables import Table
-from sciforest.forests.discounts import discounts
-from sciforest.forests.fence import path_fence
+from sciforest.forests.discounts import blame_shares, discounts
+from sciforest.forests.fence import BALANCED_FENCE
 from sciforest.forests.forest import Forest
 from sciforest.forests.growing import Recipe, grow
 from sciforest.forests.printing import format_tree
-from sciforest.reference.tree import Tree, anomaly_score, c
+from sciforest.reference.tree import Tree, anomaly_score
 
 
 def subsample_size(max_samples: Any, n_rows: int) -> int:
@@ -32,6 +33,7 @@ class ForestDetector(Detector):
     random_state: Any
     backend: str
     forest_: Forest
+    _fence_rule = BALANCED_FENCE
 
     @abstractmethod
     def _recipe(self, t: int, psi: int) -> Recipe: ...
@@ -50,15 +52,26 @@ class ForestDetector(Detector):
     def _score(self, rows: Encoded) -> np.ndarray:
         forest = self.forest_
         lengths = forest.expected_path_lengths(rows.X, self.backend)
-        if rows.tails is not None or rows.gaps is not None:
-            lengths *= discounts(rows, self.encoder_, forest.psi).prod(axis=1)
+        factors = discounts(rows, self.encoder_, forest.psi, forest.acceptable_range)
+        if factors is not None:
+            lengths *= factors.prod(axis=1)
         return anomaly_score(lengths, forest.psi)
 
     def _fence(self, scores: np.ndarray) -> float:
-        psi = self.forest_.psi
-        lengths = -c(psi) * np.log2(np.maximum(scores, np.finfo(float).tiny))
-        # Rows that tie with the fence must not pass it through this round trip's rounding.
-        return float(anomaly_score(path_fence(lengths) * (1 - 1e-9), psi))
+        return self._fence_rule.threshold(scores, self.forest_.psi)
+
+    def _validate(self) -> None:
+        super()._validate()
+        require(self.forest_.n_columns == self.encoder_.n_features, "number of features")
+
+    def explain(self, X: Any) -> np.ndarray:
+        """Rows x columns: each column's share of the blame, in training order. Rows sum to 1."""
+        return self._in_chunks(self._align(X), self._explain)
+
+    def _explain(self, rows: Encoded) -> np.ndarray:
+        forest = self.forest_
+        factors = discounts(rows, self.encoder_, forest.psi, forest.acceptable_range)
+        return blame_shares(forest.blame(rows.X, self.backend), factors, self.encoder_)
 
     @property
     def max_samples_(self) -> int:

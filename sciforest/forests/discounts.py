@@ -5,8 +5,11 @@ import numpy as np
 from sciforest.core.encoding import Encoded, Encoder
 
 
-def discounts(rows: Encoded, encoder: Encoder, psi: int) -> np.ndarray:
-    """Rows x columns, each in (0, 1]. An ordinary cell has exactly 1."""
+def discounts(rows: Encoded, encoder: Encoder, psi: int, ranged: bool) -> np.ndarray | None:
+    """Rows x columns, each in (0, 1]. An ordinary cell has exactly 1; None if all have."""
+    beyond = rows.beyond if ranged else None
+    if rows.tails is None and rows.gaps is None and beyond is None:
+        return None
     factors = np.ones((len(rows.X), len(encoder.gap_share)))
     if rows.tails is not None:
         # A tree whose subsample held nothing this rare has no split for it, though the first
@@ -17,4 +20,28 @@ def discounts(rows: Encoded, encoder: Encoder, psi: int) -> np.ndarray:
     if rows.gaps is not None:
         # The median in a gap looks as normal as can be, but is no evidence of that.
         factors *= 1 - rows.gaps * (1 - encoder.gap_share) / (len(encoder.gap_share) + 1)
+    if beyond is not None:
+        # The acceptable range helps only at nodes that draw the column, and none draws a constant.
+        factors[beyond] = 1 / psi
     return factors
+
+
+def blame_shares(blame: np.ndarray, factors: np.ndarray | None, encoder: Encoder) -> np.ndarray:
+    """Each column's share, from the trees' blame per feature and the `discounts` per column."""
+    if encoder.n_features > len(encoder.gap_share):
+        starts = encoder.schema.sources.searchsorted(np.arange(len(encoder.gap_share)))
+        blame = np.add.reduceat(blame, starts, axis=1)
+    shares = _normalised(blame)
+    if factors is None:
+        return shares
+    # The trees answer for the part of the path that the discounts leave.
+    kept = factors.prod(axis=1, keepdims=True)
+    return kept * shares + (1 - kept) * _normalised(-np.log(factors))
+
+
+def _normalised(weights: np.ndarray) -> np.ndarray:
+    totals = weights.sum(axis=1, keepdims=True)
+    if not totals.all():  # nothing stands out, so no column does
+        weights[totals[:, 0] == 0] = 1
+        totals[totals == 0] = weights.shape[1]
+    return np.divide(weights, totals, out=weights)

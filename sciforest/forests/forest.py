@@ -7,9 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from sciforest.core.kernels import kernel
+from sciforest.core.storage import require, require_array, storable
 from sciforest.reference import tree as reference
+from sciforest.reference.blame import WITNESS_ONE_IN, blame
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Forest:
     """Trees laid end to end, each with its nodes depth first and left first."""
@@ -79,11 +82,10 @@ class Forest:
         return int(self.size[0])
 
     def unbuilt_heights(self) -> np.ndarray:
-        """c(size) for each node."""
-        heights = np.zeros(self.psi + 1)
-        for size in np.flatnonzero(np.bincount(self.size[self.right < 0])).tolist():
-            heights[size] = reference.c(size)
-        return heights[self.size]
+        """c(size) for each leaf, and 0 for each inner node."""
+        sizes = np.where(self.right < 0, self.size, 1)
+        distinct = np.unique(sizes)
+        return np.array([reference.c(m) for m in distinct.tolist()])[distinct.searchsorted(sizes)]
 
     @cached_property
     def trees(self) -> list[reference.Tree]:
@@ -109,6 +111,47 @@ class Forest:
             return self.walker.path_lengths(X, False)[:, 0]
         ranged = self.acceptable_range
         return np.array([reference.expected_path_length(x, self.trees, ranged) for x in X])
+
+    @cached_property
+    def _witness_walker(self) -> Any:
+        return kernel("_traverse").Walker(self, WITNESS_ONE_IN)
+
+    def blame(self, X: np.ndarray, backend: str) -> np.ndarray:
+        """Rows x features, not yet normalised."""
+        if backend == "cython":
+            walker = self._witness_walker
+            return kernel("_traverse").blame(walker, self.size, self.centres, X)
+        return np.reshape([blame(x, self.trees) for x in X], X.shape)
+
+    def _validate(self) -> None:
+        """Kernels check no bounds: they rely on all of this."""
+        n_trees, total, q = len(self.n_nodes), len(self.size), self.weights.shape[-1]
+        require_array(self.n_nodes, np.int64, (n_trees,), "tree sizes")
+        require(n_trees and self.n_nodes.min() >= 1 and self.n_nodes.max() <= total, "tree sizes")
+        require(self.n_nodes.sum() == total < 2**31 and 1 <= q <= self.n_columns, "forest shape")
+        require_array(self.size, np.int32, (total,), "node sizes")
+        require_array(self.right, np.int32, (total,), "children")
+        require_array(self.split, np.float64, (total,), "split points")
+        require_array(self.limit, np.float64, (total,), "ranges")
+        require_array(self.attributes, np.int32, (total, q), "attributes")
+        require_array(self.weights, np.float64, (total, q), "weights")
+        require_array(self.centres, np.float64, (total, q), "centres")
+        require(0 <= self.attributes.min() <= self.attributes.max() < self.n_columns, "attributes")
+        require(max(abs(self.weights).max(), abs(self.centres).max()) < 1e151, "hyperplanes")
+
+        ends = np.cumsum(self.n_nodes)
+        roots = ends - self.n_nodes
+        inner = np.flatnonzero(self.right >= 0)
+        tree = ends.searchsorted(inner, "right")
+        left, right = inner + 1, roots[tree] + self.right[inner]
+        require(((left < right) & (right < ends[tree])).all(), "children")
+        require(
+            (np.bincount(np.concatenate([roots, left, right]), minlength=total) == 1).all(), "trees"
+        )
+        size = self.size.astype(np.int64)
+        require(size.min() >= 1 and (size[roots] == size[0]).all() and size[0] >= 2, "node sizes")
+        require((size[left] + size[right] == size[inner]).all(), "node sizes")
+        require((self.limit[inner] > 0).all(), "ranges")
 
     def __getstate__(self) -> dict[str, Any]:
         # The cached layouts are rebuilt on demand, perhaps on another processor.

@@ -3,10 +3,13 @@
 from typing import Any
 
 from sciforest.core import parameters
+from sciforest.core.storage import storable
+from sciforest.core.tables import Table
 from sciforest.forests.base import ForestDetector
 from sciforest.forests.growing import Recipe
 
 
+@storable
 class IForest(ForestDetector):
     """The isolation forest of Liu, Ting and Zhou, "Isolation Forest".
 
@@ -49,6 +52,10 @@ class IForest(ForestDetector):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.backend = backend
+
+    def _fit(self, table: Table) -> None:
+        self.encoder_.refuse_overflowing_range(table, "IForest")
+        super()._fit(table)
 
     def _recipe(self, t: int, psi: int) -> Recipe:
         ranged = parameters.choice("acceptable_range", self.acceptable_range, True, False)

@@ -1,6 +1,6 @@
 """A tree as text."""
 
-from sciforest.core.encoding import Schema
+from sciforest.core.schema import Schema
 from sciforest.reference.tree import ExNode, Tree, c
 
 

@@ -3,10 +3,13 @@
 from typing import Any
 
 from sciforest.core import parameters
+from sciforest.core.storage import storable
 from sciforest.forests.base import ForestDetector
+from sciforest.forests.fence import CHAIN_FENCE
 from sciforest.forests.growing import Recipe
 
 
+@storable
 class SCiForest(ForestDetector):
     """An isolation forest whose hyperplane splits seek out clustered anomalies.
 
@@ -41,6 +44,8 @@ class SCiForest(ForestDetector):
     >>> SCiForest(random_state=0).fit(train).predict([[0, 0, 0], [0, 8, 0]])
     array([ 1, -1])
     """
+
+    _fence_rule = CHAIN_FENCE
 
     def __init__(
         self,

@@ -12,6 +12,7 @@ from sciforest.reference.tree import (
     Node,
     Tree,
     grow_forest,
+    mean,
     varying_attributes,
 )
 
@@ -32,7 +33,7 @@ def iforest_node(X: np.ndarray, height: int, limit: int, stream: RandomStream) -
     p = low + stream.uniform() * (high - low)
     if not low < p <= high:  # rounding must not leave a side empty
         p = high
-    return InNode(len(X), Hyperplane(Q, [1.0], p), v=high - low, centre=[(low + high) / 2])
+    return InNode(len(X), Hyperplane(Q, [1.0], p), v=high - low, centre=[mean(X[:, Q])])
 
 
 def iforest(X: np.ndarray, t: int = 100, psi: int = 256, seed: int = 0) -> list[Tree]:

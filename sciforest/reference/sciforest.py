@@ -12,15 +12,11 @@ from sciforest.reference.tree import (
     Node,
     Tree,
     grow_forest,
+    mean,
     varying_attributes,
 )
 
 SMALLEST_SIGMA = 1e-150  # squared differences below this underflow, and σ would come out as 0
-
-
-def mean(values: np.ndarray) -> float:
-    """The mean, added up from first to last (`np.sum` would add in pairs)."""
-    return float(np.cumsum(values)[-1]) / len(values)
 
 
 def sigma(values: np.ndarray) -> float:

@@ -44,7 +44,7 @@ class InNode:
     size: int
     f: Hyperplane
     v: float
-    centre: list[float]  # the middle of the node's rows along Q; only explanations read it
+    centre: list[float]  # the mean of the node's rows along Q; only explanations read it
     left: int = -1
     right: int = -1
 
@@ -52,6 +52,11 @@ class InNode:
 Node = InNode | ExNode
 Tree = list[Node]  # the root first; `left` and `right` are positions in this list
 MakeNode = Callable[[np.ndarray, int, RandomStream], Node]  # (rows, height, stream) -> node
+
+
+def mean(values: np.ndarray) -> float:
+    """The mean, added up from first to last (`np.sum` would add in pairs)."""
+    return float(np.cumsum(values)[-1]) / len(values)
 
 
 def varying_attributes(X: np.ndarray, q: int, stream: RandomStream) -> list[int]:
@@ -114,7 +119,7 @@ def path_length(x: np.ndarray, T: Tree, acceptable_range: bool = True) -> float:
         y = node.f(x)  # line 4
         upper = node.v if acceptable_range else math.inf
         lower = -upper
-        if 0 <= y:  # line 5
+        if y >= 0:  # line 5
             node, e = T[node.right], e + (1 if y <= upper else 0)  # line 6
         else:  # line 7
             node, e = T[node.left], e + (1 if lower <= y else 0)  # line 8

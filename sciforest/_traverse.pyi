@@ -1,0 +1,9 @@
+from typing import Any
+
+import numpy as np
+
+class Walker:
+    def __init__(self, forest: Any, one_in: int | None = None) -> None: ...
+    def path_lengths(self, X: np.ndarray, per_tree: bool) -> np.ndarray: ...
+
+def blame(walker: Walker, size: np.ndarray, centres: np.ndarray, X: np.ndarray) -> np.ndarray: ...

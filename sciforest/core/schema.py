@@ -1,0 +1,144 @@
+"""Remember the training columns, and line later tables up with them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from sciforest.core.categories import Vocabulary
+from sciforest.core.clocks import Clock, seconds
+from sciforest.core.storage import require, storable
+from sciforest.core.tables import Column, Table, Text, spread_rows
+
+_CLOCK_ROWS = 1024
+
+Rows = np.ndarray | slice
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The training columns, and the features that each one becomes."""
+
+    names: tuple[str, ...] | None
+    kinds: tuple[str, ...]
+    coders: tuple[Vocabulary | Clock | None, ...]  # None: the column is its own single feature
+
+    @classmethod
+    def fit(cls, table: Table) -> Self:
+        if isinstance(table.data, np.ndarray):
+            return cls(None, ("number",) * table.n_columns, (None,) * table.n_columns)
+        coders: list[Vocabulary | Clock | None] = []
+        for j, column in enumerate(table.data):
+            if isinstance(column, Text) and not _is_empty(column):
+                coders.append(Vocabulary.fit(column, table.describe(j)))
+            elif isinstance(column, np.ndarray) and column.dtype.kind == "M":
+                coders.append(Clock.fit(seconds(column[spread_rows(len(column), _CLOCK_ROWS)])))
+            else:
+                coders.append(None)
+        kinds = ("number" if _is_empty_text(column) else _kind(column) for column in table.data)
+        return cls(table.names, tuple(kinds), tuple(coders))
+
+    def _validate(self) -> None:
+        require(
+            self.kinds
+            and (self.names is None or len(set(self.names)) == len(self.names) == len(self.kinds)),
+            "names",
+        )
+        coded_by = {"number": type(None), "category": Vocabulary, "datetime": Clock | None}
+        for kind, coder in zip(self.kinds, self.coders, strict=True):
+            require(isinstance(coder, coded_by.get(kind, ())), "column kinds")
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """The column behind each feature."""
+        widths = [
+            coder.features.shape[1] if isinstance(coder, Vocabulary) else 2 if coder else 1
+            for coder in self.coders
+        ]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def all_numbers(self) -> bool:
+        return set(self.kinds) == {"number"}
+
+    def align(self, table: Table, owner: str) -> Table:
+        """The table in training order, with categories as positions and date-times as seconds."""
+        if self.names and table.names and table.names != self.names:
+            table = self._reorder(table, self.names, table.names)
+        if table.n_columns != len(self.kinds):
+            raise ValueError(
+                f"X has {table.n_columns} features, but {owner} is expecting {len(self.kinds)} "
+                "features as input"
+            )
+        if self.all_numbers and isinstance(table.data, np.ndarray):
+            return table
+        return replace(table, data=[self._convert(table, j) for j in range(table.n_columns)])
+
+    @staticmethod
+    def _reorder(table: Table, wanted: tuple[str, ...], given: tuple[str, ...]) -> Table:
+        place = {name: j for j, name in enumerate(given)}
+        problems = {
+            "missing": [name for name in wanted if name not in place],
+            "not seen in training": sorted(set(given) - set(wanted)),
+        }
+        if found := [f"{problem}: {names[:10]}" for problem, names in problems.items() if names]:
+            raise ValueError(f"the columns differ from those in training; {'; '.join(found)}")
+        return replace(table, data=[table.column(place[name]) for name in wanted], names=wanted)
+
+    def _convert(self, table: Table, j: int) -> np.ndarray:
+        column, coder = table.column(j), self.coders[j]
+        if isinstance(coder, Vocabulary):
+            return coder.positions(column)
+        if isinstance(column, np.ndarray) and _kind(column) == self.kinds[j]:
+            return seconds(column) if self.kinds[j] == "datetime" else column
+        if _is_empty(column):
+            return np.full(len(column), np.nan)
+        if isinstance(column, Text) and set(column.labels) <= {"true", "false", None}:
+            truth = {"true": 1.0, "false": 0.0, None: np.nan}
+            return np.array([truth[name] for name in column.labels])[column.codes]
+        raise ValueError(
+            f"{table.describe(j)} held {self.kinds[j]} values in training, "
+            f"but holds {_kind(column)} values now"
+        )
+
+    def features(self, aligned: Table, rows: Rows) -> np.ndarray:
+        """Rows x features as float64, with gaps still NaN."""
+        if isinstance(aligned.data, np.ndarray):
+            return np.ascontiguousarray(aligned.data[rows], np.float64)
+        parts: list[np.ndarray] = []
+        for column, coder in zip(aligned.data, self.coders, strict=True):
+            values = column[rows]  # type: ignore[index]
+            if isinstance(coder, Vocabulary):
+                parts.extend(coder.features[values].T)
+            else:
+                parts.extend(coder.features(values).T if coder else [values])
+        return np.ascontiguousarray(np.array(parts, np.float64).T)
+
+    def tails(self, aligned: Table, rows: Rows, n_rows: int) -> np.ndarray:
+        """See `Encoded.tails`."""
+        tails = np.ones((n_rows, len(self.kinds)))
+        for j, coder in enumerate(self.coders):
+            if coder:
+                values = aligned.column(j)[rows]  # type: ignore[index]
+                rare = isinstance(coder, Vocabulary)
+                tails[:, j] = coder.tails[values] if rare else ~coder.is_wild(values)  # type: ignore[union-attr]
+        return tails
+
+
+def _kind(column: Column) -> str:
+    if isinstance(column, Text):
+        return "category"
+    return "datetime" if column.dtype.kind == "M" else "number"
+
+
+def _is_empty(column: Column) -> bool:
+    """Nothing but gaps, which every library types in its own way."""
+    if isinstance(column, Text):
+        return all(name is None for name in column.labels)
+    return bool(np.isnan(column).all())
+
+
+def _is_empty_text(column: Column) -> bool:
+    return isinstance(column, Text) and _is_empty(column)

@@ -1,0 +1,21 @@
+"""Open a saved model."""
+
+import os
+from typing import Any
+
+import sciforest
+from sciforest.core import model_file, parameters
+
+
+def load(
+    path: str | os.PathLike[str], *, backend: str = "cython", n_jobs: int | None = None
+) -> Any:
+    """Open a file written by a detector's `save`. It scores exactly as the saved model did.
+
+    No code in the file is run, and everything in it is validated first. A damaged file raises
+    `sciforest.core.model_file.ModelFileError`, a `ValueError`.
+    """
+    parameters.choice("backend", backend, "cython", "python")
+    for name in sciforest.__all__:  # importing a class is what allows it in model files
+        getattr(sciforest, name)
+    return model_file.read(path, {"backend": backend, "n_jobs": n_jobs})

@@ -1,0 +1,184 @@
+import datetime
+import os
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.metrics import roc_auc_score
+
+from sciforest import IForest, SCiForest
+
+forests = pytest.mark.parametrize("forest", [SCiForest, IForest])
+START = np.datetime64("2024-03-01", "us")
+MINUTE = np.timedelta64(1, "m")
+
+
+def log(n=1000, seed=0, start=START):
+    rng = np.random.default_rng(seed)
+    return {
+        "at": start + np.arange(n) * 10 * MINUTE,
+        "bytes": np.where(rng.random(n) < 0.05, np.nan, rng.normal(size=n)),
+        "packets": rng.poisson(20, n),
+        "protocol": rng.choice(
+            np.array(["tcp", "udp", "icmp", None]), n, p=[0.7, 0.25, 0.02, 0.03]
+        ),
+        "secure": rng.random(n) < 0.5,
+    }
+
+
+def polars_frame(columns):
+    return pl.DataFrame({**columns, "protocol": columns["protocol"].tolist()})
+
+
+CONTAINERS = {
+    "pandas": pd.DataFrame,
+    "pandas, nullable": lambda columns: pd.DataFrame(columns).convert_dtypes(),
+    "pandas, categorical": lambda columns: pd.DataFrame(columns).astype({"protocol": "category"}),
+    "pandas, objects": lambda columns: pd.DataFrame(columns).astype(object),
+    "pandas, time zone": lambda columns: pd.DataFrame(columns).assign(
+        at=lambda frame: frame["at"].dt.tz_localize("UTC").dt.tz_convert(datetime.timezone.max)
+    ),
+    "polars": polars_frame,
+    "polars, categorical": lambda columns: polars_frame(columns).cast({"protocol": pl.Categorical}),
+    "masked": lambda columns: {**columns, "bytes": np.ma.masked_invalid(columns["bytes"])},
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+def test_every_container_gives_the_same_scores(container):
+    model = SCiForest(10, random_state=0)
+    expected = model.fit_score(log())
+    assert_array_equal(model.anomaly_score(container(log())), expected)
+    assert_array_equal(model.fit_score(container(log())), expected)
+    assert model.feature_kinds_ == ("datetime", "number", "number", "category", "category")
+
+
+@forests
+def test_backends_agree_on_mixed_columns(forest):
+    compiled, readable = (
+        forest(2, max_samples=40, random_state=0, backend=backend).fit(log(400))
+        for backend in ("cython", "python")
+    )
+    assert_array_equal(compiled.anomaly_score(log(50, 1)), readable.anomaly_score(log(50, 1)))
+    assert_array_equal(compiled.explain(log(50, 1)), readable.explain(log(50, 1)))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_numeric_frame_scores_as_its_array_and_realigns(frame):
+    X = np.random.default_rng(0).normal(size=(300, 3)) * [1, 10, 100]
+    table = frame(dict(zip("abc", X.T, strict=True)))
+    model = IForest(random_state=0).fit(table)
+    assert model.feature_names_in_.tolist() == ["a", "b", "c"]
+    assert_array_equal(
+        model.anomaly_score(table[["c", "a", "b"]]), IForest(random_state=0).fit_score(X)
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda frame: frame.drop(columns="bytes"), r"missing: \['bytes'\]"),
+        (lambda frame: frame.assign(extra=1), r"not seen in training: \['extra'\]"),
+        (lambda frame: frame.assign(bytes="many"), "'bytes' held number values"),
+        (lambda frame: frame.assign(at=1.0), "'at' held datetime values"),
+        (lambda frame: frame.assign(bytes=np.inf), "row 0, column 'bytes'"),
+        (lambda frame: frame.rename(columns={"at": "bytes"}), "two columns are named 'bytes'"),
+    ],
+)
+def test_changed_columns_are_named(change, message):
+    with pytest.raises(ValueError, match=message):
+        IForest(5).fit(log()).anomaly_score(change(pd.DataFrame(log())))
+
+
+def test_stray_word_does_not_turn_numbers_into_categories():
+    frame = pd.DataFrame({"load": [*map(str, np.arange(50) / 3), "broken"]})
+    with pytest.raises(ValueError, match="'load' holds numbers as text, beside 'broken'"):
+        IForest().fit(frame)
+    assert IForest().fit(frame.astype("category")).feature_kinds_ == ("category",)
+
+
+def test_python_objects_keep_their_kind():
+    rows = [[Decimal(i), datetime.date(2024, 1, 1 + i * 7 % 28), "ab"[i % 2]] for i in range(20)]
+    assert IForest().fit(rows).feature_kinds_ == ("number", "datetime", "category")
+
+
+def test_renaming_categories_changes_nothing():
+    frame = pd.DataFrame(log()).assign(site=list("abcd") * 250)
+    renamed = frame.replace({"tcp": "z", "udp": "a", "icmp": "m", "a": "y", "d": "0"})
+    assert_array_equal(*(SCiForest(10, random_state=0).fit_score(t) for t in (frame, renamed)))
+
+
+@forests
+@pytest.mark.parametrize("n", [300, 50_000])
+@pytest.mark.parametrize("n_common", [1, 3, 40])
+def test_rare_and_unseen_categories(forest, n, n_common):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=n), "kind": [f"k{i % n_common}" for i in range(n)]})
+    frame.loc[0, "kind"] = "rare"
+    model = forest(random_state=0).fit(frame)
+    probe = frame[1:200]
+    common, rare, unseen = (
+        model.anomaly_score(rows)
+        for rows in (probe, probe.assign(kind="rare"), probe.assign(kind="new"))
+    )
+    assert (unseen >= rare).all()
+    assert np.median(rare) > np.quantile(common, 0.9)
+    assert (model.explain(probe.assign(kind="new"))[:, 1] > 0.5).all()
+
+
+def test_a_value_that_is_wrong_for_its_category():
+    rng = np.random.default_rng(0)
+    sensor = rng.integers(4, size=2100)
+    level = np.where(np.arange(2100) < 2000, sensor, (sensor + 2) % 4) * 8 + rng.normal(size=2100)
+    frame = pd.DataFrame({"sensor": np.array(list("abcd"))[sensor], "level": level})
+    scores = SCiForest(random_state=0).fit(frame[:1000]).anomaly_score(frame[1000:])
+    assert roc_auc_score(np.arange(1100) >= 1000, scores) > 0.95
+
+
+def test_one_row_with_only_gaps_has_no_types_to_go_by():
+    model = IForest(5).fit(log())
+    row = {name: [None] for name in log()}
+    assert model.anomaly_score(pd.DataFrame(row)) == model.anomaly_score(pl.DataFrame(row))
+
+
+@forests
+@pytest.mark.parametrize("n", [100, 2000], ids=["hours", "weeks"])
+def test_later_rows_are_not_anomalous_but_wild_dates_are(forest, n):
+    model = forest(random_state=0).fit(log(n))
+    later = log(1000, 1, START + np.timedelta64(90, "D"))
+    assert np.mean(model.predict(later) == -1) < 0.1
+    assert (model.predict(log(20, 1, np.datetime64("1970-01-01"))) == -1).all()
+
+
+def test_an_unusual_hour_stands_out():
+    frame = pd.DataFrame(log(5000))[["at", "packets"]]
+    model = SCiForest(random_state=0).fit(frame[frame["at"].dt.hour.between(9, 16)])
+    by_hour = pd.Series(model.anomaly_score(frame)).groupby(frame["at"].dt.hour).median()
+    assert by_hour[1] > by_hour[9:17].max()
+
+
+def test_unordered_dates_are_measurements():
+    days = np.random.default_rng(0).normal(scale=10, size=300).astype("timedelta64[D]")
+    model = SCiForest(random_state=0).fit({"opened": START + days})
+    assert model.predict({"opened": START + np.array([0, 80], "timedelta64[D]")}).tolist() == [
+        1,
+        -1,
+    ]
+
+
+@pytest.mark.real_data
+def test_raw_nsl_kdd_frame():
+    folder = Path(os.environ["SCIFOREST_DATA"], "intrusion")
+    train, test = (
+        pd.read_csv(folder / f"{name}.txt.xz", header=None)
+        for name in ("KDDTrain+_20Percent", "KDDTest+")
+    )
+    normal = train[train[41] == "normal"].iloc[:, :41]
+    scores = (
+        SCiForest(random_state=s).fit(normal).anomaly_score(test.iloc[:, :41]) for s in range(3)
+    )
+    assert np.mean([roc_auc_score(test[41] != "normal", score) for score in scores]) >= 0.95

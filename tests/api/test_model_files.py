@@ -1,0 +1,135 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from sklearn.exceptions import NotFittedError
+
+import sciforest
+from sciforest import IForest, SCiForest
+from sciforest.core.model_file import ModelFileError, pack
+
+FILES = Path(__file__).parents[1] / "files"
+
+
+def table(n=60):
+    i = np.arange(n)
+    return {
+        "at": np.datetime64("2024-03-01T00") + 5 * i,
+        "size": np.where(i % 9, i * 37 % 23 / 7, np.nan),
+        "kind": np.array(["a", "b", "a", None, "a", "ü"])[i % 6],
+    }
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "model.npz"
+    SCiForest(3, max_samples=12, n_attributes=3, random_state=0).fit(table()).save(path)
+    return path.read_bytes(), path
+
+
+def unpacked(content):
+    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+        header = json.loads(archive["header"].tobytes())
+        return header, [archive[str(number)] for number in range(len(archive) - 1)]
+
+
+@pytest.mark.parametrize("forest", [SCiForest, IForest])
+def test_round_trip_and_the_same_file_from_both_backends(forest, tmp_path):
+    for backend in "cython", "python":
+        model = forest(3, random_state=0, backend=backend).fit(table()).set_threshold(table(), 0.1)
+        model.save(tmp_path / backend)
+        loaded = sciforest.load(tmp_path / backend, backend=backend)
+        assert loaded.get_params() == model.get_params()
+        assert_array_equal(loaded.decision_function(table(90)), model.decision_function(table(90)))
+        assert_array_equal(loaded.explain(table(90)), model.explain(table(90)))
+    assert (tmp_path / "cython").read_bytes() == (tmp_path / "python").read_bytes()
+
+
+@pytest.mark.parametrize("path", sorted(FILES.glob("format-*.npz")), ids=lambda path: path.stem)
+def test_stored_files_keep_their_scores(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    assert sciforest.load(path).anomaly_score(table(8)) == pytest.approx(expected, rel=1e-9)
+
+
+def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
+    path = tmp_path / "model.npz"
+    path.write_bytes(b"old")
+    with pytest.raises(NotFittedError):
+        IForest().save(path)
+
+    def full_disk(descriptor):
+        raise OSError("no space left")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        IForest(2).fit(table()).save(path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+@settings(max_examples=200)
+@given(st.data())
+def test_any_damage_is_an_error(saved, data):
+    content, path = saved
+    at = data.draw(st.integers(0, len(content) - 1))
+    flipped = bytes([content[at] ^ data.draw(st.integers(1, 255))])
+    rest = [b"", content[at + 1 :], flipped + content[at + 1 :], flipped + content[at:]]
+    path.write_bytes(content[:at] + data.draw(st.sampled_from(rest)))
+    with pytest.raises(ModelFileError):
+        sciforest.load(path)
+
+
+def leaves(node):
+    for key, child in node.items() if isinstance(node, dict) else enumerate(node):
+        yield node, key
+        if isinstance(child, dict | list):
+            yield from leaves(child)
+
+
+@settings(max_examples=500)
+@given(st.data())
+def test_a_resealed_edit_is_refused_or_harmless(saved, data):
+    content, path = saved
+    header, arrays = unpacked(content)
+    number = data.draw(st.integers(0, len(arrays) - 1))
+    array = arrays[number]
+    edit = data.draw(st.sampled_from(["cell", "cell", "array", "header"]))
+    if edit == "cell":
+        values = (
+            [np.nan, np.inf, -1.0, 0.0] if array.dtype.kind == "f" else [-2, -1, 0, 3, 2**31 - 1]
+        )
+        array.flat[data.draw(st.integers(0, array.size - 1))] = data.draw(st.sampled_from(values))
+    elif edit == "array":
+        others = [array[1:], array[:0], array[None], array.view(np.uint8), np.array(1.0)]
+        arrays[number] = data.draw(st.sampled_from(others))
+    else:
+        places = list(leaves(header))
+        node, key = places[data.draw(st.integers(0, len(places) - 1))]
+        node[key] = data.draw(st.sampled_from([None, -1, 2**40, "os.system", [], {}, {"array": 0}]))
+    path.write_bytes(pack(header, arrays))
+    try:
+        model = sciforest.load(path)
+    except ModelFileError:
+        return
+    names = getattr(model, "feature_names_in_", table())
+    rows = dict(zip(names, table().values(), strict=True))
+    assert np.isfinite(model.anomaly_score(rows)).all()
+    assert model.explain(rows).sum(axis=1) == pytest.approx(1)
+
+
+def test_a_newer_format_asks_for_an_upgrade(saved):
+    content, path = saved
+    header, arrays = unpacked(content)
+    path.write_bytes(pack({**header, "format": 99}, arrays))
+    with pytest.raises(ModelFileError, match=r"format 99.*upgrade"):
+        sciforest.load(path)
+
+
+def test_pickled_arrays_are_never_opened(tmp_path):
+    np.savez(tmp_path / "other.npz", header=np.array([print], object))
+    with pytest.raises(ModelFileError, match="not a sciforest model"):
+        sciforest.load(tmp_path / "other.npz")

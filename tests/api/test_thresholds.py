@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from sciforest import IForest, SCiForest
+from sciforest.datasets import make_mulcross
+
+forests = pytest.mark.parametrize("forest", [SCiForest, IForest])
+
+
+@forests
+@pytest.mark.parametrize("shape", [(300, 3), (300, 10), (5000, 3), (5000, 10)], ids=str)
+def test_auto_spares_clean_rows_and_flags_clear_outliers(forest, shape):
+    new_rates = []
+    for seed in range(5):
+        X, new = np.random.default_rng(seed).normal(size=(2, *shape))
+        model = forest(random_state=seed).fit(X)
+        assert np.mean(model.predict(X) == -1) <= 0.05
+        assert (model.predict(new[:20] + 8) == -1).all()
+        new_rates.append(np.mean(model.predict(new) == -1))
+    assert np.mean(new_rates) <= 0.05
+
+
+def test_auto_flags_a_large_far_cluster_whole():
+    X, y = make_mulcross(5000, random_state=0)
+    flagged = SCiForest(random_state=0).fit_predict(X) == -1
+    assert y.mean() > 0.09 and flagged[y == 1].mean() > 0.95 and flagged[y == 0].mean() < 0.05
+
+
+@forests
+def test_a_number_gives_the_exact_training_quantile(forest):
+    X = np.random.default_rng(0).normal(size=(5000, 3))
+    assert np.sum(forest(contamination=0.02).fit(X).predict(X) == -1) == 100
+
+
+@forests
+def test_ties_at_the_cut_are_not_flagged_and_are_reported(forest):
+    X = np.repeat([[0.0], [1.0]], [240, 60], axis=0)
+    with pytest.warns(UserWarning, match="60 rows tie"):
+        assert (forest(contamination=0.1).fit_predict(X) == 1).all()
+
+
+@forests
+def test_false_alarm_rate_is_reset_without_refitting(forest):
+    X, normal = np.random.default_rng(0).normal(size=(2, 1000, 3))
+    model = forest().fit(X)
+    trees = model.forest_
+    assert np.sum(model.set_threshold(normal, 0.01).predict(normal) == -1) == 10
+    assert np.sum(model.set_threshold(normal, 0).predict(normal) == -1) == 0
+    assert model.forest_ is trees

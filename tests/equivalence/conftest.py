@@ -1,0 +1,9 @@
+import pytest
+
+from sciforest.core.kernels import instruction_sets
+
+
+@pytest.fixture(params=instruction_sets(), autouse=True)
+def instruction_set(request, monkeypatch):
+    """Run every equality test on every build that this machine can run."""
+    monkeypatch.setenv("SCIFOREST_SIMD", request.param)
