@@ -59,4 +59,4 @@ def describe_choice(choice: Choice) -> None:
 def _listing(names: list[str]) -> str:
     if len(names) <= _NAMES_SHOWN:
         return ", ".join(names)
-    return f"{', '.join(names[:4])}, ..., {names[-1]} ({len(names)} in all)"
+    return f"{', '.join(names[:4])}, ..., {names[-1]} ({len(names):,} in all)"

@@ -98,6 +98,8 @@ class Table:
                 "autoinstall_known_extensions": False,
             }
         )
+        # Searching for repeated expressions takes time in the square of the number of columns.
+        self.db.execute("SET disabled_optimizers = 'common_subexpressions,common_aggregate'")
         self.db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
 
     def stage(self, query: str, headings: Sequence[str]) -> None:

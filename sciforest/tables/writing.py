@@ -132,13 +132,15 @@ def _inert_sql(text: str) -> str:
 
 def _inert_cells(table: Table) -> list[str]:
     """Writing has one thread, so all threads first find the few columns that hold a formula."""
-    cells = [column.sql for column in table.columns]
-    texts = [column for column in table.columns if column.storage in ("text", "nested")]
-    searches = ", ".join(f"bool_or({_is_formula_sql(column.text_sql)})" for column in texts)
-    found = table.one(f"SELECT {searches} FROM cells") if texts else ()
-    for column, has_formula in zip(texts, found, strict=True):
+    cells = []
+    for column in table.columns:
         text = column.text_sql
-        cells[column.index] = _inert_sql(text) if has_formula else f"nullif({text}, '')"
+        if column.storage in ("number", "datetime"):
+            cells.append(column.sql)
+        elif table.one(f"SELECT 1 FROM cells WHERE {_is_formula_sql(text)} LIMIT 1"):
+            cells.append(_inert_sql(text))
+        else:
+            cells.append(f"nullif({text}, '')")
     return cells
 
 
