@@ -44,8 +44,8 @@ def _starts_regularly(head: str, layout: Layout) -> bool:
     mark = re.escape(layout.separator)
     cell = rf'(?:"[^"\r\n]*"|[^"\r\n{mark}]*)'
     end = "\r\n" if "\r" in head else "\n"
-    *above, _ = head.split(end, layout.skip + 1)
-    return all(re.fullmatch(f"{cell}(?:{mark}{cell})*", line) for line in above or [head])
+    lines = head.split(end, layout.skip + 1)[: layout.skip + 1]
+    return all(re.fullmatch(f"{cell}(?:{mark}{cell})*", line) for line in lines)
 
 
 def _query(path: Path, layout: Layout, settings: str) -> str:
@@ -72,13 +72,22 @@ def _tidy_copy(table: Table, path: Path, layout: Layout, head: str) -> Path:
         "delimiter": layout.separator,
         "skipinitialspace": f'{layout.separator} "' in head,
     }
+    mark = re.escape(layout.separator)
+    padding = "" if layout.separator == " " else rf"(?: +(?={mark}|[\r\n]|$))?"
+    quoted_cell = re.compile(rf'(?:^|(?<={mark}))( *"(?:[^"]|"")*+"?){padding}')
     with (
         path.open(encoding="utf-8-sig", newline="") as source,
         tidy.open("w", encoding="utf-8", newline="") as sink,
     ):
         above = csv.reader(source, **dialect)
         deque(islice(above, layout.skip), maxlen=0)
-        records, line = csv.reader(source, strict=True, **dialect), 0
+        line = 0
+        # A line that continues a quoted cell is all text, so it is left alone.
+        lines = (
+            quoted_cell.sub(r"\1", text) if number == line and '" ' in text else text
+            for number, text in enumerate(source)
+        )
+        records = csv.reader(lines, strict=True, **dialect)
         writer = csv.writer(sink, delimiter=layout.separator, quoting=csv.QUOTE_ALL)
         try:
             for record in records:

@@ -157,6 +157,10 @@ def read_features(table: Table, features: Sequence[Feature], rows: Rows) -> dict
     }
 
 
+def take(X: dict[str, np.ndarray], rows: slice | np.ndarray) -> dict[str, np.ndarray]:
+    return {name: values[rows] for name, values in X.items()}
+
+
 def batches(table: Table, features: Sequence[Feature]) -> Iterator[range]:
     """Spans that cover the table in order, each small enough to hold in memory."""
     step = _batch_rows(features)
