@@ -29,11 +29,13 @@ def fit(
     FILE is CSV, TSV, JSON Lines, Parquet or NumPy, compressed or not, or - for standard input.
     """
     from sciforest.cli.inputs import open_input
-    from sciforest.cli.models import fit_model
+    from sciforest.cli.models import prepare_fit
+    from sciforest.tables.features import read_features
 
     options.refuse_options(["normal_label"], "has no effect on fitting")
     options.check_writable(model, file)
     with open_input(file, dataset, reading, choosing, detecting.jobs) as (table, choosing):
-        detector, _ = fit_model(table, choosing, detecting)
+        detector, choice, rows = prepare_fit(table, choosing, detecting)
+        detector.fit(read_features(table, choice.features, rows))
     detector.save(model)
     say(f"Saved {type(detector).__name__} to {model}, with threshold {detector.threshold_:.4f}")

@@ -8,32 +8,33 @@ from sciforest.cli.methods import configure, make_detector
 from sciforest.cli.options import DetectorOptions
 from sciforest.cli.terminal import say
 from sciforest.tables.choice import Choice, choose_columns, match_columns
-from sciforest.tables.features import CategoryFeature, read_features
+from sciforest.tables.features import CategoryFeature
 from sciforest.tables.options import ColumnOptions
-from sciforest.tables.table import Column, Table
+from sciforest.tables.table import Column, Rows, Table
 
 _FIT_CELLS = 10_000_000
 _FIT_ROWS = range(2_000, 1_000_000)
 
 
-def fit_model(
+def prepare_fit(
     table: Table, choosing: ColumnOptions, detecting: DetectorOptions
-) -> tuple[Any, Choice]:
-    """Fit to the table, or to a sample from all through it if it is large."""
+) -> tuple[Any, Choice, Rows]:
+    """A new detector and the rows to fit: all, or a sample from all through a large table."""
     choice = choose_columns(table, choosing)
     describe_choice(choice)
-    limit = min(max(_FIT_CELLS // len(choice.features), _FIT_ROWS.start), _FIT_ROWS.stop)
-    rows = table.sample(limit, detecting.seed)
-    if len(rows) < table.n_rows:
-        say(f"Fitting to a sample of {len(rows):,} rows")
-    X = read_features(table, choice.features, rows)
     detector = make_detector(
         detecting.method,
         contamination=detecting.contamination,
         random_state=detecting.seed,
         n_jobs=detecting.jobs,
     )
-    return detector.fit(X), choice
+    limit = min(max(_FIT_CELLS // len(choice.features), _FIT_ROWS.start), _FIT_ROWS.stop)
+    budget = getattr(detector, "row_budget", None)
+    rows = table.sample(min(limit, budget or limit), detecting.seed)
+    if len(rows) < table.n_rows:
+        why = f", since {type(detector).__name__} is slow on more" if len(rows) == budget else ""
+        say(f"Fitting to a sample of {len(rows):,} rows{why}")
+    return detector, choice, rows
 
 
 def load_model(path: str, table: Table, label: Column | None, jobs: int) -> tuple[Any, Choice]:

@@ -48,9 +48,9 @@ def score(
     With --label, also print AUC and average precision.
     """
     from sciforest.cli.inputs import open_input
-    from sciforest.cli.models import fit_model, load_model
+    from sciforest.cli.models import load_model, prepare_fit
     from sciforest.cli.results import ResultColumns
-    from sciforest.cli.scoring import Consumer, score_table
+    from sciforest.cli.scoring import Consumer, feed, fit_and_score, score_saved
     from sciforest.cli.summary import Accuracy, Tally, TopRows
     from sciforest.tables.labels import Labels
     from sciforest.tables.writing import Destination
@@ -72,8 +72,10 @@ def score(
         labels = Labels(table, label, choosing.normal_label) if label else None
         if model:
             detector, choice = load_model(model, table, label, detecting.jobs)
+            scored = score_saved(table, choice, detector)
         else:
-            detector, choice = fit_model(table, choosing, detecting)
+            detector, choice, fitted = prepare_fit(table, choosing, detecting)
+            scored = fit_and_score(table, choice, detector, fitted)
         consumers: list[Consumer] = [Tally(detector)]
         if labels:
             consumers.append(Accuracy(labels))
@@ -81,7 +83,7 @@ def score(
             consumers.append(TopRows(table, choice, detector, label, top))
         if destination:
             consumers.append(ResultColumns(table, choice, detector, destination))
-        lines = score_table(table, choice, detector, consumers)
+        lines = feed(scored, table.n_rows, consumers)
     click.echo(err=True)
     click.echo("\n".join(lines), err=output == "-")
     if output and output != "-":

@@ -1,6 +1,6 @@
 """Score a table batch by batch, and hand each batch to whatever wants it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -9,8 +9,8 @@ import numpy as np
 
 from sciforest.cli.terminal import progress
 from sciforest.tables.choice import Choice
-from sciforest.tables.features import batches, read_features
-from sciforest.tables.table import Table
+from sciforest.tables.features import batches, read_features, take
+from sciforest.tables.table import Rows, Table
 
 N_REASONS = 3
 _SMALLEST_SHARE = 0.05
@@ -52,9 +52,7 @@ class ScoredBatch:
     @cached_property
     def reasons(self) -> Reasons:
         """For the flagged rows only: explaining a row costs more than scoring it."""
-        return leading_reasons(
-            self.detector, {name: values[self.flagged] for name, values in self.X.items()}
-        )
+        return leading_reasons(self.detector, take(self.X, self.flagged))
 
 
 class Consumer(Protocol):
@@ -65,15 +63,44 @@ class Consumer(Protocol):
         """Complete the job while the table is still open, and return lines to show."""
 
 
-def score_table(
-    table: Table, choice: Choice, detector: Any, consumers: Sequence[Consumer]
-) -> list[str]:
-    """Feed every row to the consumers, and return the lines that they have to show."""
-    with progress(table.n_rows, "Scoring") as bar:
+def score_saved(table: Table, choice: Choice, detector: Any) -> Iterator[ScoredBatch]:
+    """Every row, scored as new."""
+    for rows in batches(table, choice.features):
+        X = read_features(table, choice.features, rows)
+        yield ScoredBatch(detector, rows, X, detector.anomaly_score(X))
+
+
+def fit_and_score(
+    table: Table, choice: Choice, detector: Any, fitted: Rows
+) -> Iterator[ScoredBatch]:
+    """Fit to some rows, which keep their training scores, and score the others as new.
+
+    A neighbour method that scored a training row as new would find the row next to itself.
+    """
+    X = read_features(table, choice.features, fitted)
+    fitted_scores = detector.fit_score(X)
+    if len(fitted) == table.n_rows:
         for rows in batches(table, choice.features):
-            X = read_features(table, choice.features, rows)
-            batch = ScoredBatch(detector, rows, X, detector.anomaly_score(X))
+            span = slice(rows.start, rows.stop)
+            yield ScoredBatch(detector, rows, take(X, span), fitted_scores[span])
+        return
+    for rows in batches(table, choice.features):
+        X = read_features(table, choice.features, rows)
+        span = slice(*np.searchsorted(fitted, [rows.start, rows.stop]))
+        is_new = np.ones(len(rows), bool)
+        is_new[np.asarray(fitted[span]) - rows.start] = False
+        scores = np.empty(len(rows))
+        scores[~is_new] = fitted_scores[span]
+        if is_new.any():
+            scores[is_new] = detector.anomaly_score(take(X, is_new))
+        yield ScoredBatch(detector, rows, X, scores)
+
+
+def feed(scored: Iterator[ScoredBatch], n_rows: int, consumers: Sequence[Consumer]) -> list[str]:
+    """Hand every batch to the consumers, and return the lines that they have to show."""
+    with progress(n_rows, "Scoring") as bar:
+        for batch in scored:
             for consumer in consumers:
                 consumer.add(batch)
-            bar.update(len(rows))
+            bar.update(len(batch.rows))
         return [line for consumer in consumers for line in consumer.finish()]

@@ -4,8 +4,9 @@ import datetime
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy.spatial.distance import cdist
 
-from sciforest.cli import main
+from sciforest.cli import main, models
 
 
 @pytest.fixture(autouse=True)
@@ -53,3 +54,26 @@ def save():
         return path
 
     return save
+
+
+class NearestRow:
+    """A neighbour method with no `explain`, whose scores have no upper bound."""
+
+    row_budget = None
+
+    def fit_score(self, X):
+        self.rows = np.column_stack(list(X.values()))
+        scores = np.sort(cdist(self.rows, self.rows))[:, 1]
+        self.threshold_ = np.quantile(scores, 0.9)
+        return scores
+
+    def anomaly_score(self, X):
+        return cdist(np.column_stack(list(X.values())), self.rows).min(axis=1)
+
+
+@pytest.fixture
+def nearest_row(monkeypatch):
+    """The detector that the command will use."""
+    detector = NearestRow()
+    monkeypatch.setattr(models, "make_detector", lambda *_, **__: detector)
+    return detector

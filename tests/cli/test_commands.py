@@ -211,3 +211,27 @@ def test_pump_recordings_work_as_they_are(run, name):
     X = np.array([row[1:9] for row in before[1:]], float)
     scores = sciforest.SCiForest(random_state=0).fit(X).anomaly_score(X)
     assert scores_of("out.csv", delimiter=";") == scores.tolist()
+
+
+@pytest.mark.parametrize("budget", [None, 3, 40])
+def test_no_fitted_row_is_its_own_neighbour(run, save, nearest_row, monkeypatch, budget):
+    monkeypatch.setattr(features, "_BATCH_ROWS", 17)
+    nearest_row.row_budget = budget
+    x = np.random.default_rng(0).normal(size=100)
+    result = run("score", save([["x"], *x[:, None].tolist()]), "-o", "out.csv")
+    fitted = nearest_row.rows.ravel()
+    assert len(fitted) == (budget or 100)
+    assert (f"sample of {budget} rows, since NearestRow is slow" in result.stderr) == bool(budget)
+    nearest = [np.abs(fitted[fitted != value] - value).min() for value in x]
+    assert [float(row[1]) for row in rows_of("out.csv")[1:]] == pytest.approx(nearest)
+
+
+@pytest.mark.parametrize("fit_rows", [120, 1000])
+def test_a_forest_scores_each_row_once(run, log, save, monkeypatch, fit_rows):
+    monkeypatch.setattr(models, "_FIT_ROWS", range(50, fit_rows))
+    counts, score = [], sciforest.SCiForest._score
+    monkeypatch.setattr(
+        sciforest.SCiForest, "_score", lambda f, rows: counts.append(len(rows.X)) or score(f, rows)
+    )
+    run("score", save(log))
+    assert sum(counts) == 200
