@@ -16,7 +16,9 @@ def papers() -> list[str]:
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
-@click.argument("paper", nargs=-1, type=click.Choice(papers(), case_sensitive=False))
+@click.argument(
+    "paper", nargs=-1, metavar="[PAPER]...", type=click.Choice(papers(), case_sensitive=False)
+)
 @click.option("--quick", is_flag=True, help="A small run that leaves the committed tables alone.")
 @click.option("--jobs", type=click.IntRange(1), default=1, show_default=True, help="Cores to use.")
 @click.option("--fresh", is_flag=True, help="Discard earlier work instead of resuming.")

@@ -11,8 +11,7 @@ from typing import Any
 
 import joblib
 
-import sciforest
-from paper_repro.environment import describe_environment
+from paper_repro.environment import describe_environment, version_of
 from paper_repro.tables import ROOT, write_csv
 
 
@@ -60,7 +59,7 @@ class Context:
 
     @cached_property
     def _memory(self) -> joblib.Memory:
-        return joblib.Memory(self.work / f"steps-{sciforest.__version__}", verbose=0)
+        return joblib.Memory(self.work / f"steps-{version_of('sciforest')}", verbose=0)
 
     def write_table(self, name: str, rows: Iterable[Mapping[str, Any]]) -> None:
         """Make `name`.csv one of the run's results."""

@@ -15,7 +15,7 @@ from xml.parsers import expat
 import numpy as np
 
 from sciforest.datasets.packed import FilePath, open_text
-from sciforest.datasets.traffic import NORMAL, Traffic
+from sciforest.datasets.traffic import NORMAL, Traffic, plain_word
 
 ISCX_2012 = "ISCX2012"
 _NUMBERS = (
@@ -61,7 +61,7 @@ def read_iscx2012(path: FilePath) -> Traffic:
                 for name in _NUMBERS:
                     numbers[name].append(_number(flow, name))
                 for name in _CATEGORIES:
-                    categories[name].append(sys.intern(flow.get(name, "").lower()) or None)
+                    categories[name].append(sys.intern(plain_word(flow.get(name, ""))) or None)
                 labels.append(_label(flow, path, start))
         except (ValueError, csv.Error, expat.ExpatError) as error:
             raise ValueError(f"{path}, flow {len(labels) + 1}: {error}") from error
@@ -135,7 +135,7 @@ def _csv_flows(head: str, text: IO[str]) -> Iterator[Flow]:
 def _number(flow: Flow, name: str) -> float:
     if not (text := flow.get(name)):
         return np.nan
-    if not text.removesuffix(".0").isdecimal():
+    if not re.fullmatch(r"\d+(\.0)?|\d(\.\d+)?[eE]\+?\d\d?", text):
         raise ValueError(f"{name} is {text[:40]!r}, which is not a whole number")
     return float(text)
 
@@ -153,10 +153,10 @@ def _time(text: str | None) -> datetime | None:
 
 
 def _label(flow: Flow, path: FilePath, start: datetime | None) -> str:
-    tag = flow.get("Tag", "")
-    if tag.lower() == NORMAL:
+    tag = plain_word(flow.get("Tag", ""))
+    if tag == NORMAL:
         return NORMAL
-    if tag.lower() != "attack":
+    if tag != "attack":
         raise ValueError(f"its Tag is {tag[:40]!r}, not Normal or Attack")
     # A day's capture can begin before midnight, so its name is a better guide than the clock.
     named = re.search(r"jun(\d\d)", f"{flow.get('element')} {Path(path).name}", re.I)

@@ -10,6 +10,7 @@ from itertools import count, islice
 import numpy as np
 
 from sciforest.datasets.packed import FilePath, open_text
+from sciforest.datasets.traffic import plain_word
 
 _FEWEST_CELLS = 40
 _LINES_ABOVE = 200
@@ -33,7 +34,7 @@ def find_start(path: FilePath) -> Start | None:
         raise ValueError(f"{path} is not UTF-8 text")
     for number, line in enumerate(lines):
         separator = max("\t;|,", key=line.count)
-        cells = [_plain(cell) for cell in _cells(line, separator)]
+        cells = [plain_word(cell) for cell in _cells(line, separator)]
         while cells and not cells[-1]:
             cells.pop()
         if len(cells) < _FEWEST_CELLS or sum(map(bool, cells)) < _FEWEST_CELLS / 2:
@@ -85,14 +86,9 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line[: 2**16]], delimiter=separator, skipinitialspace=True), [])
 
 
-def _plain(cell: str) -> str:
-    """A word without its letter case, its padding or the dot that ends a KDD label."""
-    return cell.strip().strip("'\"").lower().removesuffix(".")
-
-
 def _words(cells: np.ndarray) -> np.ndarray:
     codes, distinct = _factorize(cells.tolist())
-    return np.array([_plain(cell) for cell in distinct], object)[codes]
+    return np.array([plain_word(cell) for cell in distinct], object)[codes]
 
 
 def _fault(cells: list[str], names: Sequence[str], numbers: Collection[str]) -> str | None:

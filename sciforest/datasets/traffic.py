@@ -1,11 +1,17 @@
 """What every intrusion reader returns."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 NORMAL = "normal"
+
+
+def plain_word(cell: str) -> str:
+    """A word without its letter case, its padding or the dot that ends a KDD label."""
+    return unicodedata.normalize("NFKC", cell).strip().strip("'\"").lower().removesuffix(".")
 
 
 @dataclass(frozen=True, eq=False)
