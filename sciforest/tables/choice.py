@@ -18,7 +18,8 @@ IDENTIFIER = "an ID"
 _ID_NAME = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|(serial|row|record|line) (no|nr|num|number)")
 _CODE_NAME = re.compile(r"(.* )?(code|zip|zipcode|postcode)")
 _ROW_NAME = re.compile(r"|index|idx|row|no|nr|unnamed 0|index level 0")
-_TIME_NAME = re.compile(r"(.* )?(timestamp|datetime|date|ts|epoch|unixtime|s?time|at)( \w+)?")
+_TIME_NAME = re.compile(r"(.* )?(timestamp|datetime|date|ts|epoch|unixtime|s?time|at|when)( \w+)?")
+_DAY_NAME = re.compile(r"date|^(timestamp|when)$| at$")
 _CLOCK_NAME = re.compile(r"(t|time|timestamp|ts|elapsed)( (s|ms|sec|seconds))?")
 _LABEL_NAME = re.compile(r"(is )?(label|anomaly|outlier|attack|fraud|changepoint)|class|target|y")
 _RESULT_NAME = re.compile(r"(anomaly_score|is_anomaly|anomaly_reason_\d)(_\d+)?")
@@ -43,7 +44,7 @@ def choose_columns(table: Table, options: ColumnOptions) -> Choice:
     )
     label = table.column(options.label) if options.label else None
     profiles = profile_columns(table, table.columns)
-    n_dates = sum(profile.kind == "datetime" for profile in profiles if profile.cells)
+    n_dates = sum(_holds_times(profile) for profile in profiles if profile.cells)
     choice = Choice()
     for profile in profiles:
         column = profile.column
@@ -132,6 +133,13 @@ def _reason_to_leave_out(table: Table, profile: Profile, n_dates: int) -> str | 
     return None
 
 
+def _holds_times(profile: Profile) -> bool:
+    name = _words(profile.column)
+    if profile.kind == "number" and _TIME_NAME.fullmatch(name):
+        return _reason_for_numbers(profile, name) == TIMESTAMP
+    return profile.kind == "datetime"
+
+
 def _has_label_values(profile: Profile, name: str) -> bool:
     """A "temperature anomaly" or a "y" coordinate has many values; a label has two."""
     if profile.kind == "number":
@@ -155,7 +163,7 @@ def _reason_for_numbers(profile: Profile, name: str) -> str | None:
         return IDENTIFIER
     if _TIME_NAME.fullmatch(name) and any(
         low <= values.min() and values.max() <= high
-        for low, high in _TIME_RANGES[0 if "date" in name or name == "timestamp" else 1 :]
+        for low, high in _TIME_RANGES[0 if _DAY_NAME.search(name) else 1 :]
     ):
         is_plainly_time = "timestamp" in name or name in ("ts", "date", "datetime", "time", "epoch")
         if is_plainly_time or _is_in_order(values):

@@ -172,7 +172,7 @@ def _batch_rows(features: Sequence[Feature]) -> int:
 
 
 def _category_key(text: str) -> str:
-    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    key = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\0", "").split())
     # A column of whole numbers gains ".0" when a table library meets a gap in it.
     return re.sub(r"^(-?\d+)\.0$", r"\1", key)
 

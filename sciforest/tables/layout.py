@@ -68,7 +68,7 @@ def find_layout(head: str, options: ReadOptions) -> Layout:
             notes.append("Found no header, so the columns are column1, column2, ... (--header)")
     else:
         top, first, headings = header, header + 1, records[header]
-        if first < len(records) and _is_units(records[first], typed):
+        if first < len(records) and _is_units(records[first], records[first + 1 :], typed):
             notes.append("Skipped a row of units below the header")
             first += 1
     if top > filled[0]:
@@ -202,6 +202,9 @@ def _is_title(record: Record, width: int) -> bool:
     return len(record) < width and not any(map(_is_value, record))
 
 
-def _is_units(record: Record, typed: list[int]) -> bool:
+def _is_units(record: Record, below: list[Record], typed: list[int]) -> bool:
+    # A dash means "no unit", unless the data uses dashes for its gaps.
+    if set(_filled(record)) == {"-"}:
+        return bool(typed) and not any("-" in _filled(other) for other in below)
     has_words = any(_is_word(record[i]) for i in typed if i < len(record))
     return has_words and all(_UNIT.fullmatch(cell) for cell in _filled(record))

@@ -96,6 +96,11 @@ SAME = {
     "padded title": lambda rows: "Traffic,,,,,\nExported,2024-05-01,,,,\n,,,,,\n" + text(rows),
     "group headings": lambda rows: "key,,,measured,measured,\n" + text(rows),
     "units": lambda rows: text([rows[0], ["", "", "", "kB", "[ms]", ""], *rows[1:]]),
+    "no units": lambda rows: text([rows[0], ["", "", "", "-", "-", ""], *rows[1:]]),
+    "padded with NUL": lambda rows: text(rows).replace("udp", "udp\0", 1),
+    "spreadsheet days": lambda rows: text(
+        [rows[0], *([row[0], 45352 + i / 5, *row[2:]] for i, row in enumerate(rows[1:]))]
+    ),
     "sep line": lambda rows: "sep=;\n" + text(rows, ";"),
     "spaces": lambda rows: text(rows).replace(",", " , "),
     "trailing separators": lambda rows: text(rows, end=",\n"),
