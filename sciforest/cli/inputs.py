@@ -43,17 +43,21 @@ def open_input(
 
 
 def describe_choice(choice: Choice) -> None:
-    """Say which columns are used as what, and why the others are not."""
+    for remark in choice_remarks(choice):
+        say(remark)
+
+
+def choice_remarks(choice: Choice) -> Iterator[str]:
+    """Which columns are used as what, and why the others are not."""
     for kind, plural in _KIND_NAMES.items():
         if names := [feature.column.name for feature in choice.features if feature.kind == kind]:
-            say(f"Using as {plural}: {_listing(names)}")
+            yield f"Using as {plural}: {_listing(names)}"
     by_reason: dict[str, list[str]] = {}
     for column, reason in choice.left_out.items():
         by_reason.setdefault(reason, []).append(column.name)
     for reason, names in by_reason.items():
-        say(f"Left out: {_listing(names)} ({reason})")
-    for note in choice.notes:
-        say(note)
+        yield f"Left out: {_listing(names)} ({reason})"
+    yield from choice.notes
 
 
 def _listing(names: list[str]) -> str:

@@ -1,5 +1,7 @@
 """`sciforest score`: rank a file's rows."""
 
+from pathlib import Path
+
 import click
 
 from sciforest.cli import options
@@ -8,6 +10,7 @@ from sciforest.cli.terminal import say
 from sciforest.tables.options import ColumnOptions, ReadOptions
 
 _FITTING_OPTIONS = ["method", "contamination", "seed", "columns", "ignore", "categorical"]
+_REPORTED_ROWS = 25
 
 
 @click.command()
@@ -24,6 +27,11 @@ _FITTING_OPTIONS = ["method", "contamination", "seed", "columns", "ignore", "cat
     help="Write every row with its score: .csv, .tsv, .jsonl, .parquet, or - for standard output.",
 )
 @click.option(
+    "--report",
+    type=click.Path(dir_okay=False),
+    help="Write an HTML page with the scores, the top rows and groups of similar anomalies.",
+)
+@click.option(
     "--top",
     type=click.IntRange(0),
     metavar="N",
@@ -37,6 +45,7 @@ def score(
     dataset: str | None,
     model: str | None,
     output: str | None,
+    report: str | None,
     top: int | None,
     detecting: DetectorOptions,
     choosing: ColumnOptions,
@@ -64,8 +73,9 @@ def score(
     destination = Destination.from_name(output) if output else None
     if output and output != "-":
         options.check_writable(output, file, model)
-    if top is None:
-        top = 0 if output else 10
+    if report:
+        _check_report_path(report, file, model, output)
+    printed = top if top is not None else 0 if output else 10
 
     with open_input(file, dataset, reading, choosing, detecting.jobs) as (table, choosing):
         label = table.column(choosing.label) if choosing.label else None
@@ -79,12 +89,28 @@ def score(
         consumers: list[Consumer] = [Tally(detector)]
         if labels:
             consumers.append(Accuracy(labels))
-        if top:
-            consumers.append(TopRows(table, choice, detector, label, top))
+        if printed:
+            consumers.append(TopRows(table, choice, detector, label, printed))
         if destination:
             consumers.append(ResultColumns(table, choice, detector, destination))
+        if report:
+            from sciforest.cli.report import Report
+
+            consumers.append(Report(table, choice, detector, label, top or _REPORTED_ROWS, report))
         lines = feed(scored, table.n_rows, consumers)
     click.echo(err=True)
     click.echo("\n".join(lines), err=output == "-")
-    if output and output != "-":
-        say(f"Wrote {output}")
+    for path in (output, report):
+        if path and path != "-":
+            say(f"Wrote {path}")
+
+
+def _check_report_path(
+    report: str, file: str | None, model: str | None, output: str | None
+) -> None:
+    options.check_writable(report, file, model)
+    if output and Path(report).resolve() == Path(output).resolve():
+        raise click.UsageError("--report and --output name the same file")
+    # In `sciforest score --report a.csv b.csv`, the first name is surely another table.
+    if Path(report).suffix.lower() not in (".html", ".htm"):
+        raise click.UsageError(f"--report writes a web page: end its name with .html, not {report}")

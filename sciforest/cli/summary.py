@@ -89,7 +89,9 @@ class TopRows:
             ["score", *(f"{score:.4f}" for score in scores)],
             ["flagged", *("yes" if s > self._detector.threshold_ else "no" for s in scores)],
         ]
-        context = self._context()
+        context = context_columns(self._choice, self._label)
+        if not can_explain(self._detector):
+            context += [feature.column for feature in self._choice.features[:_PLAIN_COLUMNS]]
         for column, texts in zip(context, self._table.texts(context, rows), strict=True):
             columns.append([shorten(column.name, _CELL_WIDTH), *map(_shown, texts)])
         if can_explain(self._detector):
@@ -100,15 +102,6 @@ class TopRows:
         header, *body = zip(*columns, strict=True)
         ranked = [body[i] for i in np.argsort(by_row)]
         return ["", *format_table([header, *ranked], right_aligned={0, 1})]
-
-    def _context(self) -> list[Column]:
-        """The columns by which a person would recognise a row."""
-        context = [self._label] if self._label else []
-        for wanted in (TIMESTAMP, IDENTIFIER):
-            context += [c for c, reason in self._choice.left_out.items() if reason == wanted][:1]
-        if not can_explain(self._detector):
-            context += [feature.column for feature in self._choice.features[:_PLAIN_COLUMNS]]
-        return context
 
     def _reasons(self, rows: np.ndarray, width: int) -> list[str]:
         """Each row's leading reasons, as many as fit the line."""
@@ -131,8 +124,18 @@ class TopRows:
         return lines
 
 
+def context_columns(choice: Choice, label: Column | None) -> list[Column]:
+    """The columns by which a person would recognise a row."""
+    context = [label] if label else []
+    for wanted in (TIMESTAMP, IDENTIFIER):
+        context += [column for column, reason in choice.left_out.items() if reason == wanted][:1]
+    return context
+
+
+def rounded(cell: str) -> str:
+    """A cell without the last digits of a float written in full."""
+    return f"{float(cell):.6g}" if re.fullmatch(r"-?\d{1,6}\.\d{9,}(e[+-]?\d+)?", cell) else cell
+
+
 def _shown(cell: str) -> str:
-    """A cell for the terminal, without the last digits of a float written in full."""
-    if re.fullmatch(r"-?\d{1,6}\.\d{9,}(e[+-]?\d+)?", cell):
-        return f"{float(cell):.6g}"
-    return shorten(cell, _CELL_WIDTH)
+    return shorten(rounded(cell), _CELL_WIDTH)

@@ -3,12 +3,19 @@
 import os
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import duckdb
+import numpy as np
+import pandas as pd
 import pytest
 
 import sciforest
+from sciforest.tables.choice import choose_columns
+from sciforest.tables.features import read_features
+from sciforest.tables.options import ColumnOptions
+from sciforest.tables.sources import open_table
 
 SCIFOREST = [sys.executable, "-m", "sciforest"]
 SCRIPT = """
@@ -98,3 +105,40 @@ def test_ten_million_rows_stay_under_a_gigabyte(benchmark, tmp_path, method):
     source.unlink()
     output.unlink()
     assert megabytes < 1000
+
+
+SHAPES = {"long": (300_000, 10), "wide": (1_000, 2_000), "small": (200, 10)}
+FORMATS = {
+    "csv": (lambda frame, path: frame.to_csv(path, index=False), pd.read_csv),
+    "jsonl": (
+        lambda frame, path: frame.to_json(path, orient="records", lines=True),
+        lambda path: pd.read_json(path, lines=True),
+    ),
+    "parquet": (pd.DataFrame.to_parquet, pd.read_parquet),
+    "npy": (lambda frame, path: np.save(path, frame), lambda path: pd.DataFrame(np.load(path))),
+}
+
+
+def read_as_the_command_does(path):
+    with open_table(str(path)) as table:
+        features = choose_columns(table, ColumnOptions()).features
+        return read_features(table, features, range(table.n_rows))
+
+
+@pytest.fixture(scope="module", params=product(FORMATS, SHAPES), ids="-".join)
+def table_file(request, tmp_path_factory):
+    form, shape = request.param
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=SHAPES[shape]).round(6))
+    path = tmp_path_factory.mktemp("reading") / f"{shape}.{form}"
+    FORMATS[form][0](frame.add_prefix("x"), path)
+    return path
+
+
+@pytest.mark.parametrize("reader", ["sciforest", "pandas"])
+def test_reading(benchmark, table_file, reader):
+    """From a file to checked columns of numbers, on one thread."""
+    pytest.importorskip("pyarrow").set_cpu_count(1)
+    benchmark.group = f"reading {table_file.name}"
+    read = FORMATS[table_file.suffix[1:]][1] if reader == "pandas" else read_as_the_command_does
+    columns = benchmark.pedantic(read, (table_file,), rounds=2)
+    assert len(list(columns)) == SHAPES[table_file.stem][1]
