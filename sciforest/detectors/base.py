@@ -1,0 +1,96 @@
+"""What the detectors of this package share."""
+
+from abc import abstractmethod
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from sciforest.core import parameters
+from sciforest.core.detector import Detector
+from sciforest.core.encoding import Encoded
+from sciforest.core.kernels import kernel
+from sciforest.core.storage import require
+from sciforest.core.tables import Table, spread_rows
+from sciforest.detectors.training import Scaling, Training, training_of
+
+ALARM_BUDGET = 0.025
+_SAMPLE_ROWS = 8192
+
+
+class PointDetector(Detector):
+    """A detector that takes each row as a point, and visits repeated rows once."""
+
+    scale: bool
+    scaling_: Scaling
+    doubtful_score_: float  # a row of nothing but gaps gets at least this
+    novel_score_: float  # and a row unlike any in training, this
+
+    @abstractmethod
+    def _learn(self, training: Training) -> np.ndarray:
+        """Set the fitted state, and return the score of each training point."""
+
+    @abstractmethod
+    def _score_points(self, Z: np.ndarray) -> np.ndarray:
+        """The scores of new rows, centred and scaled."""
+
+    def _fit(self, table: Table) -> None:
+        scale = bool(parameters.choice("scale", self.scale, True, False))
+        self.encoder_.refuse_overflowing_range(table, type(self).__name__)
+        with _libraries().limit(limits=1):
+            training = training_of(table, self.encoder_, scale)
+            self.scaling_ = training.scaling
+            scores = self._learn(training)[training.point_of_row]
+        sample = scores[spread_rows(len(scores), _SAMPLE_ROWS)]
+        self.doubtful_score_ = float(np.quantile(sample, 0.9))
+        highest = max(float(scores.max()), self._fence(sample))
+        self.novel_score_ = highest + 0.01 * (abs(highest) or 1)
+        self._scores = self._with_remarks(scores, training.remarks)
+
+    def _training_scores(self, table: Table) -> np.ndarray:
+        return vars(self).pop("_scores")
+
+    def _train(self, X: Any, want_scores: bool) -> np.ndarray:
+        # Fitting yields every score anyway, and this gives `fit` and `fit_score` one threshold.
+        return super()._train(X, want_scores=True)
+
+    def _fence(self, scores: np.ndarray) -> float:
+        """Tukey's fence, raised toward the alarm budget, but not past a far cluster."""
+        q1, q3, at_budget = np.quantile(scores, [0.25, 0.75, 1 - ALARM_BUDGET], method="higher")
+        outer = q3 + 10 * (q3 - q1) if q3 > q1 else np.inf
+        fence = max(q3 + 1.5 * (q3 - q1), min(at_budget, outer))
+        return float(fence + 1e-9 * abs(fence))  # rounding must not carry a tied row past it
+
+    def anomaly_score(self, X: Any) -> np.ndarray:
+        """One float64 per row; higher is more anomalous. Every row counts as new."""
+        with _libraries().limit(limits=1):
+            return super().anomaly_score(X)
+
+    def _score(self, rows: Encoded) -> np.ndarray:
+        if not len(rows.X):
+            return np.empty(0)
+        first, point_of_row = kernel("_search").distinct_rows(rows.X)
+        scores = self._score_points(self.scaling_.apply(rows.X[first]))
+        return self._with_remarks(scores[point_of_row], rows)
+
+    def _with_remarks(self, scores: np.ndarray, rows: Encoded) -> np.ndarray:
+        """Raise the scores of rows whose numbers look more normal than the rows are."""
+        if rows.gaps is not None:
+            unknown = (rows.gaps * (1 - self.encoder_.gap_share)).mean(axis=1)
+            scores = scores + unknown * np.maximum(self.doubtful_score_ - scores, 0)
+        for novel in rows.beyond, None if rows.tails is None else rows.tails == 0:
+            if novel is not None:
+                np.maximum(scores, self.novel_score_, out=scores, where=novel.any(axis=1))
+        return scores
+
+    def _validate(self) -> None:
+        super()._validate()
+        require(len(self.scaling_.unit) == self.encoder_.n_features, "number of features")
+        require(np.isfinite([self.doubtful_score_, self.novel_score_]).all(), "score marks")
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """BLAS and OpenMP, which are held to one thread so that `n_jobs` alone decides."""
+    return ThreadpoolController()

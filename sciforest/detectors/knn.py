@@ -1,0 +1,37 @@
+"""The distance to the k-th nearest neighbour."""
+
+import numpy as np
+
+from sciforest.core.storage import storable
+from sciforest.detectors.graph import Graph
+from sciforest.detectors.neighbors import NeighborDetector
+
+
+@storable
+class KNN(NeighborDetector):
+    """Ramaswamy, Rastogi and Shim, "Efficient Algorithms for Mining Outliers from Large Data Sets".
+
+    The score is the distance to the k-th nearest training row. It misses a group of more than k
+    anomalies, and ranks all of a sparse normal cluster above a dense one's outliers.
+
+    Parameters
+    ----------
+    n_neighbors : int
+        k. A training row is not its own neighbour.
+    scale : bool
+        Divide each column by its standard deviation. False gives the textbook form.
+    contamination : float or "auto"
+        The share of training rows to flag, or "auto" for a fence on their scores.
+    n_jobs : int or None
+        Threads. None means one, and -1 all.
+
+    Examples
+    --------
+    >>> from sciforest.detectors import KNN
+    >>> KNN(2, scale=False).fit_score([[0], [1], [3], [10]])
+    array([3., 2., 3., 9.])
+    """
+
+    def _score_graph(self, graph: Graph) -> np.ndarray:
+        blocks = graph.row_distances(self.n_neighbors_)
+        return np.concatenate([distances[:, -1].copy() for distances in blocks])

@@ -1,0 +1,99 @@
+"""Robust principal components."""
+
+import numpy as np
+from scipy.special import chdtri
+
+from sciforest.core import parameters
+from sciforest.core.encoding import LARGEST
+from sciforest.core.storage import storable
+from sciforest.detectors.base import PointDetector
+from sciforest.detectors.training import SMALLEST, Training, require_bounded, trimmed
+
+MAX_FEATURES = 10_000
+_TRIMMED = 0.025
+_FLAT = 1e-9  # a variance below this share of the largest is rounding
+
+
+@storable
+class RPCA(PointDetector):
+    """Kwitt and Hofmann's robust principal components, after Shyu and others.
+
+    The 2.5% of rows with the largest Mahalanobis distance are dropped, and the rest give the
+    components. The score is Σ z²/λ over the χ² quantile at 0.975, so Gaussian rows pass 1 about
+    that rarely. It misses anomalies between clusters, and needs many more rows than columns.
+
+    Parameters
+    ----------
+    components : "all", "major" or "minor"
+        Major components are the first that hold half the variance; minor ones each hold under a
+        fifth of the mean.
+
+    The other parameters are those of `KNN`.
+
+    Examples
+    --------
+    >>> from sciforest.detectors import RPCA
+    >>> RPCA().fit([[-1], [-1], [1], [1]]).anomaly_score([[0], [3]]).round(2)
+    array([0.  , 1.79])
+    """
+
+    mean_: np.ndarray
+    axes_: np.ndarray  # features x components, scaled so that the squares sum to the score
+
+    def __init__(
+        self,
+        components: str = "all",
+        *,
+        scale: bool = True,
+        contamination: float | str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.components = components
+        self.scale = scale
+        self.contamination = contamination
+        self.n_jobs = n_jobs
+
+    def _learn(self, training: Training) -> np.ndarray:
+        components = parameters.choice("components", self.components, "all", "major", "minor")
+        Z, copies = training.points, training.copies
+        if Z.shape[1] > MAX_FEATURES:
+            raise ValueError(f"RPCA takes at most {MAX_FEATURES:,} features, got {Z.shape[1]:,}")
+        self._find_axes(Z, copies, "all")
+        self._find_axes(Z, trimmed(self._score_points(Z), copies, _TRIMMED), components)
+        return self._score_points(Z)
+
+    def _find_axes(self, Z: np.ndarray, weights: np.ndarray, components: str) -> None:
+        shares = weights / weights.sum()
+        self.mean_ = (shares @ Z).clip(-LARGEST, LARGEST)
+        deviations = Z - self.mean_
+        deviations *= np.sqrt(shares)[:, None]
+        covariance = deviations.T @ deviations
+        sigma = np.sqrt(covariance.diagonal())
+        varies = sigma > np.maximum(1e-12 * np.abs(self.mean_), SMALLEST)
+        # The full distance is the same in any units, and standard ones round least.
+        unit = np.where(varies & (self.scale or components == "all"), sigma, 1)
+        variances, vectors = np.linalg.eigh(covariance / unit / unit[:, None])  # smallest first
+        floor = _FLAT * variances[-1] if variances[-1] > SMALLEST else 1
+        chosen = _choose(variances, components)
+        degrees = max(1, np.count_nonzero(variances[chosen] > floor))
+        lengths = np.sqrt(np.maximum(variances[chosen], floor) * chdtri(degrees, _TRIMMED))
+        self.axes_ = (vectors[:, chosen] / lengths / unit[:, None]).clip(-LARGEST, LARGEST)
+
+    def _score_points(self, Z: np.ndarray) -> np.ndarray:
+        z = (Z - self.mean_) @ self.axes_
+        z.clip(-LARGEST, LARGEST, z)
+        return np.einsum("ij,ij->i", z, z)
+
+    def _validate(self) -> None:
+        super()._validate()
+        require_bounded(self.mean_, (self.encoder_.n_features,), "mean")
+        require_bounded(self.axes_, (len(self.mean_), self.axes_.shape[-1]), "axes")
+
+
+def _choose(variances: np.ndarray, components: str) -> slice:
+    """At least one of the components, which come smallest first."""
+    if components == "major":
+        return slice(-1 - np.argmax(variances[::-1].cumsum() >= variances.sum() / 2), None)
+    if components == "minor":
+        return slice(max(1, np.count_nonzero(variances < 0.2 * variances.mean())))
+    return slice(None)
