@@ -1,6 +1,8 @@
 """Open a saved model."""
 
 import os
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import sciforest
@@ -18,4 +20,8 @@ def load(
     parameters.choice("backend", backend, "cython", "python")
     for name in sciforest.__all__:  # importing a class is what allows it in model files
         getattr(sciforest, name)
-    return model_file.read(path, {"backend": backend, "n_jobs": n_jobs})
+    run_time = {"backend": backend, "n_jobs": n_jobs}
+    with suppress(model_file.ModelFileError):
+        return model_file.read(path, run_time)
+    import_module("sciforest.detectors")  # slow to import, so only once the forests do not fit
+    return model_file.read(path, run_time)

@@ -6,6 +6,18 @@ from typing import Any
 METHODS = {
     "sciforest": ("sciforest", "SCiForest"),
     "iforest": ("sciforest", "IForest"),
+    "kmeans": ("sciforest.detectors", "KMeansOutlier"),
+    "ldcof": ("sciforest.detectors", "LDCOF"),
+    "knn": ("sciforest.detectors", "KNN"),
+    "odin": ("sciforest.detectors", "ODIN"),
+    "lof": ("sciforest.detectors", "LOF"),
+    "cof": ("sciforest.detectors", "COF"),
+    "hbos": ("sciforest.detectors", "HBOS"),
+    "rpca": ("sciforest.detectors", "RPCA"),
+    "abod": ("sciforest.detectors", "ABOD"),
+    "fastabod": ("sciforest.detectors", "FastABOD"),
+    "svm": ("sciforest.detectors", "OneClassSVM"),
+    "orca": ("sciforest.detectors", "ORCA"),
 }
 
 

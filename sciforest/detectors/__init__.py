@@ -13,6 +13,17 @@ from sciforest.detectors.sharing import SharedNeighbors
 from sciforest.detectors.svm import OneClassSVM
 
 __all__ = [
-    "ABOD", "COF", "HBOS", "KNN", "LDCOF", "LOF", "ODIN", "ORCA", "RPCA", "FastABOD",
-    "KMeansOutlier", "OneClassSVM", "SharedNeighbors",
+    "ABOD",
+    "COF",
+    "HBOS",
+    "KNN",
+    "LDCOF",
+    "LOF",
+    "ODIN",
+    "ORCA",
+    "RPCA",
+    "FastABOD",
+    "KMeansOutlier",
+    "OneClassSVM",
+    "SharedNeighbors",
 ]

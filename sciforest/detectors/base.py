@@ -49,7 +49,7 @@ class PointDetector(Detector):
         self._scores = self._with_remarks(scores, training.remarks)
 
     def _training_scores(self, table: Table) -> np.ndarray:
-        return vars(self).pop("_scores")
+        return self.__dict__.pop("_scores")
 
     def _train(self, X: Any, want_scores: bool) -> np.ndarray:
         # Fitting yields every score anyway, and this gives `fit` and `fit_score` one threshold.

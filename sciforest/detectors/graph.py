@@ -32,7 +32,11 @@ class Graph:
     """The nearest training points of some new rows or, without X, of those points themselves."""
 
     def __init__(
-        self, index: Index, copies: np.ndarray, k: int, X: np.ndarray | None = None,
+        self,
+        index: Index,
+        copies: np.ndarray,
+        k: int,
+        X: np.ndarray | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.index, self._copies, self.n_jobs = index, copies, n_jobs

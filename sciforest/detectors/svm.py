@@ -87,10 +87,9 @@ class OneClassSVM(PointDetector):
         return scores
 
     def _solve(self, Z: np.ndarray, weights: np.ndarray, nu: float) -> None:
-        varying = Z.any(axis=0)
-        varying[0] = True
+        varying = Z[:, Z.any(axis=0)] if Z.any() else Z
         model = svm.OneClassSVM(gamma=self.gamma_, nu=nu)
-        model.fit(Z[:, varying], sample_weight=weights)
+        model.fit(varying, sample_weight=weights)
         self.support_vectors_ = Z[model.support_]
         self.weights_ = model.dual_coef_[0] / model.offset_[0]
 

@@ -108,7 +108,10 @@ def trimmed(scores: np.ndarray, copies: np.ndarray, share: float) -> np.ndarray:
 
 
 def require_bounded(
-    array: np.ndarray, shape: tuple[int, ...], what: str, low: float = -LARGEST,
+    array: np.ndarray,
+    shape: tuple[int, ...],
+    what: str,
+    low: float = -LARGEST,
     high: float = LARGEST,
 ) -> None:
     """A stored array of floats is not empty, and nothing in it can make a score overflow."""
