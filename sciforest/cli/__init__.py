@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from sciforest.cli.compare import compare
 from sciforest.cli.fit import fit
 from sciforest.cli.score import score
 from sciforest.cli.terminal import printable, say
@@ -50,8 +51,10 @@ def main() -> None:
     sciforest score readings.csv --output scored.csv
     sciforest fit today.csv --model model.npz
     sciforest score tomorrow.csv --model model.npz
+    sciforest compare labelled.csv --label attack
     """
 
 
+main.add_command(compare)
 main.add_command(fit)
 main.add_command(score)

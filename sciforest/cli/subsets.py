@@ -1,0 +1,95 @@
+"""Read the files that `sciforest compare` was given, as a study's subsets."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from sciforest.cli.inputs import describe_choice, open_input
+from sciforest.cli.terminal import count, say
+from sciforest.datasets import Traffic, read_intrusion
+from sciforest.datasets.intrusion import UnknownFormatError
+from sciforest.datasets.traffic import NORMAL, plain_word
+from sciforest.study import Subset, attack_subsets
+from sciforest.tables.choice import choose_columns
+from sciforest.tables.features import read_features
+from sciforest.tables.labels import Labels
+from sciforest.tables.options import ColumnOptions, ReadOptions
+from sciforest.tables.table import Table
+
+_FEWEST_TO_JUDGE = 10
+
+
+def intrusion_subsets(files: Sequence[str]) -> list[Subset]:
+    """One subset per attack in each file."""
+    if "-" in files:
+        raise ValueError("standard input needs --label; give an intrusion data set as a file")
+    try:
+        read = [read_intrusion(file) for file in files]
+    except UnknownFormatError as error:
+        raise ValueError(f"{error}. For your own table, name its labels with --label") from error
+    subsets = []
+    for file, short, traffic in zip(files, _short_names(files), read, strict=True):
+        is_repeated = sum(other.name == traffic.name for other in read) > 1
+        parts = attack_subsets(traffic, name=f"{traffic.name} ({short})" if is_repeated else None)
+        attacks = ", ".join(f"{part.attack} {part.y.sum():,}" for part in parts)
+        say(f"Read {count(len(traffic.labels), 'row')} of {traffic.name} from {file}: {attacks}")
+        subsets += parts
+    return subsets
+
+
+def table_subsets(
+    files: Sequence[str],
+    dataset: str | None,
+    reading: ReadOptions,
+    choosing: ColumnOptions,
+    per_attack: bool,
+) -> list[Subset]:
+    """One subset per table, or per label of its anomalies."""
+    subsets = []
+    sources = zip(_short_names(files), files, strict=True) if files else [(str(dataset), None)]
+    for name, file in sources:
+        with open_input(file, dataset, reading, choosing, 1) as (table, chosen):
+            traffic = _labelled_rows(table, chosen, name)
+        subsets += attack_subsets(traffic) if per_attack else [Subset(traffic.X, traffic.y, name)]
+    return subsets
+
+
+def _short_names(files: Sequence[str]) -> list[str]:
+    """Names without their folders, so that a study resumes from any working folder."""
+    names = [Path(file).name for file in files]
+    return names if len(set(names)) == len(names) else list(files)
+
+
+def _labelled_rows(table: Table, choosing: ColumnOptions, name: str) -> Traffic:
+    label = table.column(str(choosing.label))
+    truth = Labels(table, label, choosing.normal_label).read(range(table.n_rows))
+    rows = np.flatnonzero(truth >= 0)
+    y = truth[rows] == 1
+    choice = choose_columns(table, choosing)
+    X = read_features(table, choice.features, rows)
+    copies = [] if choosing.columns else [f for f in choice.features if _is_label(X[f.name], y)]
+    if len(copies) == len(X):
+        raise ValueError(
+            f"every column of {table.name} repeats the label; name some with --columns"
+        )
+    for feature in copies:
+        choice.left_out[feature.column] = "gives the label away; see --columns"
+        del X[feature.name]
+    describe_choice(replace(choice, features=[f for f in choice.features if f not in copies]))
+    if unlabelled := table.n_rows - len(rows):
+        say(f"Left out {count(unlabelled, 'row')} without a label")
+    labels = np.full(len(rows), NORMAL, object)
+    attacks = map(plain_word, table.texts([label], rows[y])[0])
+    # --normal-label can make an anomaly of the word that stands for normal here.
+    labels[y] = [f"'{attack}'" if attack == NORMAL else attack for attack in attacks]
+    return Traffic(name, X, labels)
+
+
+def _is_label(values: np.ndarray, y: np.ndarray) -> bool:
+    """Whether all normal rows share a value that no anomaly has, as in a second label column."""
+    if min(y.sum(), (~y).sum()) < _FEWEST_TO_JUDGE:
+        return False
+    usual = values[y.argmin()]
+    return np.array_equal(values == usual if usual == usual else values != values, ~y)

@@ -1,0 +1,78 @@
+"""Carry out runs on one sample of one subset. This is all that a worker does."""
+
+import time
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from threadpoolctl import ThreadpoolController
+
+import sciforest
+from sciforest.core.detector import Detector
+from sciforest.core.encoding import Encoder
+from sciforest.core.tables import Table
+from sciforest.study.metrics import Counts, interquartile_threshold, ranking_metrics
+from sciforest.study.scoring import Baseline, training_scores
+
+Outcome = dict[str, Any]
+
+_SHARING = {"KNN", "ODIN", "LOF", "COF", "FastABOD", "ORCA"}
+
+
+def shared_neighbors(detector: Any) -> int:
+    """The k that a detector needs from a shared search, or 0 if it cannot use one."""
+    kind = type(detector)
+    shares = kind.__name__ in _SHARING and kind.__module__.startswith("sciforest.")
+    k = detector.n_neighbors if shares else 0
+    return int(k) if isinstance(k, int | np.integer) else 0
+
+
+@dataclass
+class Workspace:
+    """The rows, and what their runs have in common: one neighbour search, up to `n_neighbors`."""
+
+    table: Table
+    y: np.ndarray
+    n_neighbors: int
+
+    def run(self, detector: Any) -> Outcome:
+        """The measurements of one run, or its error."""
+        wall, cpu = time.perf_counter(), time.thread_time()
+        try:
+            # One thread, so that a result does not depend on the number of jobs.
+            with ThreadpoolController().limit(limits=1), warnings.catch_warnings(action="ignore"):
+                outcome = self._measure(detector)
+        except Exception as error:
+            outcome = {"error": f"{type(error).__name__}: {error}"}
+        return outcome | {
+            "seconds": time.perf_counter() - wall,
+            "cpu_seconds": time.thread_time() - cpu,
+        }
+
+    def _measure(self, detector: Any) -> Outcome:
+        if isinstance(detector, Baseline):
+            scores, threshold = np.zeros(len(self.y)), -1.0 if detector.flag else 1.0
+        else:
+            scores = np.asarray(self._scores(detector), np.float64)
+            if scores.shape != self.y.shape or not np.isfinite(scores).all():
+                raise ValueError("the detector did not give one finite score for each row")
+            threshold = interquartile_threshold(scores)
+        auc, average_precision = ranking_metrics(self.y, scores)
+        counts = Counts.of(self.y, scores > threshold)._asdict()
+        return counts | {"threshold": threshold, "auc": auc, "average_precision": average_precision}
+
+    def _scores(self, detector: Any) -> np.ndarray:
+        if 0 < shared_neighbors(detector) <= self.n_neighbors:
+            return self._neighbors.fit_score(clone(detector))
+        if isinstance(detector, Detector):
+            return training_scores(detector, self.table)
+        # A fresh matrix each time, since a pipeline may scale it in place.
+        encoder, aligned = Encoder.fit(self.table)
+        return training_scores(detector, encoder.encode(aligned, slice(None)).X.copy())
+
+    @cached_property
+    def _neighbors(self) -> Any:
+        return sciforest.detectors.SharedNeighbors(self.table, self.n_neighbors)

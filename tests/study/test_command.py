@@ -1,0 +1,78 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sciforest import study
+
+FAST = "--method", "iforest", "--grid", "max_samples=32,64", "--grid", "n_estimators=20"
+
+
+@pytest.fixture
+def table(data):
+    """`kind` names each anomaly, `bad` repeats it, and the last row has no label."""
+    X, y = data
+    kinds = [["=scan", "Flood"][i % 2] if bad else "normal" for i, bad in enumerate(y)]
+    kinds[-1] = ""
+    with open("t.csv", "w", newline="") as file:
+        rows = zip(*X.T, ["tcp", "udp"] * 150, kinds, y * 7, strict=True)
+        csv.writer(file).writerows([["a", "b", "c", "protocol", "kind", "bad"], *rows])
+    return "t.csv"
+
+
+def test_a_table_is_ranked_without_its_label_columns(compare, table):
+    first = compare(table, "--label", "kind", *FAST, "--sensitivity")
+    assert "Using as numbers: a, b, c\n" in first.stderr
+    assert "Left out: bad (gives the label away" in first.stderr
+    assert "1 row without a label" in first.stderr
+    header, best, *_ = first.stdout.splitlines()
+    assert header.split()[:3] == ["algorithm", "runs", "AUC"]
+    assert best.split()[:2] == ["IForest", "2"]
+    assert float(best.split()[2]) > 0.95
+    assert "Flag nothing" in first.stdout
+
+    again = compare(table, "--label", "kind", *FAST, "--sensitivity")
+    assert "4 runs in sciforest-study.db, of which 4 were there before" in again.stderr
+    assert again.stdout == first.stdout
+
+
+def test_subsets_per_attack_are_exported(compare, table):
+    result = compare(table, "--label", "kind", "--per-attack", "--by", "attack", *FAST, "-o", "-")
+    runs = list(csv.DictReader(result.stdout.splitlines()))
+    assert {(run["attack"], run["rows"]) for run in runs} == {("'=scan", "292"), ("flood", "291")}
+
+
+def test_intrusion_files_need_no_options(compare):
+    numbers = np.random.default_rng(0).random((60, 37)).round(2).astype(str)
+    labels = ["normal"] * 50 + ["smurf"] * 6 + ["satan"] * 4
+    lines = [f"0,tcp,http,SF,{','.join(n)},{y},21\n" for n, y in zip(numbers, labels, strict=True)]
+    for name in "a.txt", "b.txt":
+        Path(name).write_text("".join(lines))
+    result = compare("a.txt", "b.txt", *FAST, "--by", "category", "--max-rows", "55")
+    assert "60 rows of NSL-KDD from a.txt: DoS 6, Probe 4" in result.stderr
+    assert "Communication - Active*" in result.stdout
+    assert "Communication - Passive " in result.stdout
+    names = {run["dataset"] for run in study.load_results("sciforest-study.db").runs()}
+    assert names == {"NSL-KDD (a.txt)", "NSL-KDD (b.txt)"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "name its labels with --label"),
+        ("--ignore a", "--ignore needs --label"),
+        ("--label nope", "no column 'nope'"),
+        ("--label kind --method forest", "'forest' is not one of"),
+        ("--label kind --grid depth=3", "has a parameter 'depth'"),
+        ("--label kind --grid max_samples=0", "every detector failed"),
+        ("--label kind --store t.csv", "it is an input"),
+        ("--label kind -o t.csv", "it is an input"),
+        ("--label kind -o s.csv --store s.csv", "it is the result store"),
+        ("--label kind --jobs 0", "give 1 or more"),
+    ],
+)
+def test_mistakes_are_named(compare, table, arguments, message):
+    before = Path(table).read_bytes()
+    assert message in compare(table, "--method", "iforest", *arguments.split(), fails=True).stderr
+    assert Path(table).read_bytes() == before
