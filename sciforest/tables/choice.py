@@ -149,7 +149,8 @@ def _has_label_values(profile: Profile, name: str) -> bool:
 
 def _reason_for_numbers(profile: Profile, name: str) -> str | None:
     """Values alone never rule a measurement out, unless they just number the rows."""
-    values = np.array([profile.numbers[cell] for cell in profile.cells if cell in profile.numbers])
+    numbers = profile.numbers
+    values = np.array([numbers[cell] for cell in profile.cells if cell in numbers])
     if len(values) < 3 or not np.isfinite(values).all():
         return None
     if len(values) == len(profile.rows) and np.ptp(offsets := values - profile.rows) == 0:
@@ -216,7 +217,7 @@ def _caveats(profile: Profile) -> list[str]:
         return [
             f"{name} mixes numbers with text such as {word[:30]!r}, so it is read as categories"
         ]
-    huge = {cell: value for cell, value in values.items() if abs(value) > 2**53 and cell.isdigit()}
-    if len(set(huge.values())) < len(huge):
+    huge = {cell: value for cell, value in values.items() if len(cell) > 15 and cell.isdigit()}
+    if len(set(huge.values())) < len({cell.lstrip("0") for cell in huge}):
         return [f"{name} has integers too long for 64-bit floats, so close ones count as equal"]
     return []

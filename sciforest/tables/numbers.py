@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 MISSING_WORDS = frozenset(
     {"", "-", "--", "–", "—", "?", ".", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "nil"}
@@ -37,6 +37,16 @@ def parse_number(text: str, decimal: str) -> tuple[float, str] | None:
     digits = re.sub(rf"[^\d{decimal}]", "", match["digits"]).replace(",", ".")
     value = float(digits + (match["exponent"] or ""))
     return -value if minuses else value, match["currency"] + (match["unit"] or "")
+
+
+def plain_numbers(cells: Collection[str]) -> dict[str, float] | None:
+    """Every cell's value if all are like -1.5e3: many times faster than `parse_number` on each."""
+    if "".join(cells).encode(errors="replace").translate(None, b"0123456789.+-eE"):
+        return None
+    try:
+        return dict(zip(cells, map(float, cells), strict=True))
+    except ValueError:
+        return None
 
 
 def is_number(text: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sciforest.tables.dates import looks_like_date
-from sciforest.tables.numbers import MISSING_WORDS, parse_number, proven_decimal
+from sciforest.tables.numbers import MISSING_WORDS, parse_number, plain_numbers, proven_decimal
 from sciforest.tables.table import Column, Rows, Table
 
 _SAMPLE_ROWS = range(500, 5_000)
@@ -34,6 +34,10 @@ class Profile:
         return Counter(self.cells)
 
     @cached_property
+    def _plain(self) -> dict[str, float] | None:
+        return None if self.decimal == "," else plain_numbers(self.counts)
+
+    @cached_property
     def _parsed(self) -> dict[str, tuple[float, str]]:
         mark = self.decimal or "."
         return {cell: number for cell in self.counts if (number := parse_number(cell, mark))}
@@ -41,13 +45,15 @@ class Profile:
     @cached_property
     def unit(self) -> str:
         """The unit or currency sign that most numbers carry, usually none."""
+        if self._plain:
+            return ""
         units = Counter(self._parsed[cell][1] for cell in self.cells if cell in self._parsed)
         return units.most_common(1)[0][0] if units else ""
 
     @cached_property
     def numbers(self) -> dict[str, float]:
         """The value of each distinct cell that is a number."""
-        return {
+        return self._plain or {
             cell: value for cell, (value, unit) in self._parsed.items() if unit in ("", self.unit)
         }
 
@@ -56,6 +62,8 @@ class Profile:
         """One of "number", "datetime" and "category"."""
         if self.column.storage in ("number", "datetime"):
             return self.column.storage
+        if self._plain:
+            return "number"
         # "3G, 4G, WiFi" are names; "3 kg, 4 kg, broken" are numbers and a stray.
         are_names = len(self.numbers) < min(10, len(self.counts)) and all(
             re.fullmatch(r"\d+[^\W\d]+", cell) for cell in self.numbers
@@ -87,7 +95,10 @@ def profile_columns(table: Table, columns: Sequence[Column]) -> list[Profile]:
 
 
 def _without(gaps: frozenset[str], texts: list[str]) -> list[str]:
-    return [cell for cell in map(str.strip, texts) if cell.lower() not in gaps]
+    cells = list(map(str.strip, texts))
+    if gaps.isdisjoint(map(str.lower, cells)):
+        return cells
+    return [cell for cell in cells if cell.lower() not in gaps]
 
 
 def _sparse_profile(table: Table, column: Column, gaps: frozenset[str], size: int) -> Profile:

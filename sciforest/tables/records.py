@@ -1,5 +1,6 @@
 """Stage JSON Lines or a JSON array of objects, with a column for every key that occurs."""
 
+import json
 from pathlib import Path
 
 from sciforest.tables.table import Table, literal, path_sql
@@ -20,15 +21,25 @@ def stage_json(table: Table, path: Path, is_array: bool) -> None:
     paths = _key_paths(table, ())
     if not paths:
         raise ValueError(f"{table.name} has no rows with values")
-    pointers = ", ".join(map(_pointer, paths))
-    cells = ", ".join(f"cells[{i + 1}] AS c{i}" for i in range(len(paths)))
+    values, extract = _values_sql(paths)
+    cells = ", ".join(f"{extract}(cells, {i + 1}) AS c{i}" for i in range(len(paths)))
     table.stage(
-        f"SELECT {cells}, source FROM "
-        f"(SELECT json_extract_string(source, [{pointers}]) AS cells, source FROM objects)",
+        f"SELECT {cells}, source FROM (SELECT {values} AS cells, source FROM objects)",
         [".".join(path) for path in paths],
     )
     table.db.execute("DROP TABLE objects")
     table.has_json_source = True
+
+
+def _values_sql(paths: list[tuple[str, ...]]) -> tuple[str, str]:
+    """SQL for all of an object's values, and the function that takes one of them by its place."""
+    # Each pointer searches all the keys. A structure is filled in one pass, but its names can be
+    # neither blank nor alike but for letter case.
+    names = {path[0].lower() for path in paths if len(path) == 1 and path[0].isprintable()} - {""}
+    if len(names) == len(paths):
+        structure = literal(json.dumps({name: "VARCHAR" for (name,) in paths}))
+        return f"json_transform(source, {structure})", "struct_extract_at"
+    return f"json_extract_string(source, [{', '.join(map(_pointer, paths))}])", "list_extract"
 
 
 def _pointer(path: tuple[str, ...]) -> str:
@@ -44,8 +55,8 @@ def _key_paths(table: Table, parent: tuple[str, ...]) -> list[tuple[str, ...]]:
     paths = list(dict.fromkeys((*parent, key) for (names,) in key_lists for key in names or ()))
     if len(paths) > _MAX_KEYS:
         raise ValueError(f"{table.name} has over {_MAX_KEYS:,} different keys, so is not a table")
-    if not paths:
-        return []
+    if not paths or not table.one("SELECT 1 FROM objects WHERE source LIKE '{%{%' LIMIT 1"):
+        return paths
     kinds = ", ".join(
         f"bool_and(coalesce(kinds[{i + 1}], 'NULL') IN ('OBJECT', 'NULL')) "
         f"AND bool_or(kinds[{i + 1}] = 'OBJECT')"
