@@ -100,7 +100,8 @@ def test_a_million_rows(benchmark, million_rows, tmp_path, tool, jobs):
 @pytest.mark.parametrize("method", ["iforest", "sciforest"])
 def test_ten_million_rows_stay_under_a_gigabyte(benchmark, tmp_path, method):
     source, output = gaussian_csv(tmp_path / "in.csv", 10_000_000), tmp_path / "out.csv"
-    megabytes = measure(benchmark, 1, *SCIFOREST, "score", source, "-o", output, "--method", method)
+    options = ["-o", output, "--report", tmp_path / "report.html", "--method", method]
+    megabytes = measure(benchmark, 1, *SCIFOREST, "score", source, *options)
     assert count_lines(output) == 10_000_001
     source.unlink()
     output.unlink()
