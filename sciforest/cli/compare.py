@@ -10,6 +10,7 @@ from sciforest.cli.methods import METHODS, make_detector
 from sciforest.cli.terminal import count, say
 from sciforest.tables.options import ColumnOptions, ReadOptions
 
+_ROWS_WORTH_PROCESSES = 20_000  # Each process spends a second or two on its imports.
 _TABLE_OPTIONS = [*ColumnOptions.__annotations__, *ReadOptions.__annotations__, "per_attack"]
 
 
@@ -102,7 +103,9 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
     default=0,
     help="Random seed.  [default: 0]",
 )
-@click.option("--jobs", metavar="N", default=-1, help="Processes.  [default: one per core]")
+@click.option(
+    "--jobs", metavar="N", type=int, help="Processes.  [default: one per core, for large data]"
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @options.column_options
 @options.read_options
@@ -122,7 +125,7 @@ def compare(
     store: str,
     retry_failed: bool,
     seed: int,
-    jobs: int,
+    jobs: int | None,
     scheduler: str | None,
     choosing: ColumnOptions,
     reading: ReadOptions,
@@ -134,7 +137,7 @@ def compare(
     """
     if bool(files) == bool(dataset):
         raise click.UsageError("give either FILES or --dataset NAME")
-    if jobs < 1 and jobs != -1:
+    if jobs is not None and jobs < 1 and jobs != -1:
         raise click.BadParameter("give 1 or more, or -1 for one per core", param_hint="--jobs")
     if scheduler:
         options.refuse_options(["jobs"], "has no effect with --scheduler: the cluster decides")
@@ -151,6 +154,8 @@ def compare(
         subsets = table_subsets(files, dataset, reading, choosing, per_attack)
     else:
         subsets = intrusion_subsets(files)
+    if jobs is None and sum(len(subset.y) for subset in subsets) >= _ROWS_WORTH_PROCESSES:
+        jobs = -1
     say(f"Comparing {count(len(contenders), 'detector')} on {count(len(subsets), 'subset')}")
     results = study.run(
         subsets,

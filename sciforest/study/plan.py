@@ -5,13 +5,15 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
+from sciforest.detectors.base import PointDetector
 from sciforest.study.contenders import Contender
 from sciforest.study.identity import describe, package_version
 from sciforest.study.store import Row
 from sciforest.study.subsets import Subset
-from sciforest.study.workspace import Workspace, shared_neighbors
+from sciforest.study.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,9 @@ class Batch:
     def workspace(self) -> Workspace:
         facts = self.runs[0].facts
         table, y = self.subset.sample(facts["rows"], facts["seed"])
-        needs = (shared_neighbors(run.detector) for run in self.runs)
-        return Workspace(table, y, max((k for k in needs if k < len(y)), default=0))
+        needs = [getattr(run.detector, "n_neighbors", None) for run in self.runs]
+        valid = [int(k) for k in needs if isinstance(k, Integral) and 0 < int(k) < len(y)]
+        return Workspace(table, y, max(valid, default=0))
 
 
 def plan(
@@ -45,7 +48,7 @@ def plan(
     for subset in subsets:
         groups: dict[tuple[int, str], dict[str, Run]] = defaultdict(dict)
         for run in _runs(subset, contenders, seed, max_rows):
-            sharers = "" if shared_neighbors(run.detector) else run.facts["algorithm"]
+            sharers = "" if isinstance(run.detector, PointDetector) else run.facts["algorithm"]
             groups[run.facts["rows"], sharers][run.facts["key"]] = run
         batches += [Batch(subset, list(runs.values())) for runs in groups.values()]
     return batches

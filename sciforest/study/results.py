@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -15,7 +15,7 @@ from sciforest.study.store import Row, Store
 
 BASELINE = "Baseline"
 METRICS = ("auc", "average_precision", "mcc", "precision", "recall", "f_score", "accuracy")
-DIMENSIONS = ("algorithm", "family", "attack", "category", "dataset", "setting")
+_GROUPS = ("algorithm", "family", "attack", "category", "dataset")
 _TRIAL = ("algorithm", "dataset", "attack")  # one detector on one subset, at any setting
 _COLUMNS = (
     *("dataset", "attack", "category", "algorithm", "family", "setting", "seed"),
@@ -67,6 +67,17 @@ class Results:
             runs.append({name: run.get(name) for name in _COLUMNS})
         return runs
 
+    def select(self, **names: str | Collection[str]) -> "Results":
+        """Return some runs, as in ``select(dataset="NSL-KDD", algorithm=["KNN", "LOF"])``."""
+        rows = self._rows
+        for dimension, wanted in names.items():
+            parameters.choice("a selection", dimension, *_GROUPS)
+            kept = {wanted} if isinstance(wanted, str) else set(wanted)
+            if unknown := kept - {row[dimension] for row in self._rows}:
+                raise ValueError(f"no run has the {dimension} {min(unknown)!r}")
+            rows = [row for row in rows if row[dimension] in kept]
+        return Results(rows)
+
     def failures(self) -> list[Row]:
         """Return the runs that ended in an error. No summary counts them."""
         return [run for run in self.runs() if run["error"]]
@@ -97,7 +108,7 @@ class Results:
         """
         by = [by] if isinstance(by, str) else list(by)
         for dimension in by:
-            parameters.choice("by", dimension, *DIMENSIONS)
+            parameters.choice("by", dimension, *_GROUPS, "setting")
         runs = self._finished(beta, positive, baselines=bool({"algorithm", "family"} & set(by)))
         if tuned_on is not None:
             metric = parameters.choice("tuned_on", tuned_on, *METRICS)
@@ -127,10 +138,10 @@ class Results:
         For each detector on each subset, the metric's ``worst``, ``median`` and ``best`` value over
         the settings, their ``range`` and ``std``, and ``settings_auc``, the area under a ROC curve
         with one point per setting (§5.2 of the paper). A row has the median of each, for one
-        algorithm or, with ``by="family"``, one family, and the most ``settings`` tried.
+        algorithm or other group of :meth:`summary`, and the most ``settings`` tried.
         """
         parameters.choice("metric", metric, *METRICS)
-        parameters.choice("by", by, "algorithm", "family")
+        parameters.choice("by", by, *_GROUPS)
         rows = []
         for group in _grouped(self._finished(beta, positive, baselines=False), [by]):
             trials = _grouped(group, _TRIAL)

@@ -10,29 +10,19 @@ import numpy as np
 from sklearn.base import clone
 from threadpoolctl import ThreadpoolController
 
-import sciforest
 from sciforest.core.detector import Detector
 from sciforest.core.encoding import Encoder
 from sciforest.core.tables import Table
+from sciforest.detectors import SharedNeighbors
 from sciforest.study.metrics import Counts, interquartile_threshold, ranking_metrics
 from sciforest.study.scoring import Baseline, training_scores
 
 Outcome = dict[str, Any]
 
-_SHARING = {"KNN", "ODIN", "LOF", "COF", "FastABOD", "ORCA"}
-
-
-def shared_neighbors(detector: Any) -> int:
-    """The k that a detector needs from a shared search, or 0 if it cannot use one."""
-    kind = type(detector)
-    shares = kind.__name__ in _SHARING and kind.__module__.startswith("sciforest.")
-    k = detector.n_neighbors if shares else 0
-    return int(k) if isinstance(k, int | np.integer) else 0
-
 
 @dataclass
 class Workspace:
-    """The rows, and what their runs have in common: one neighbour search, up to `n_neighbors`."""
+    """The rows, and what their runs share: clusters, and one search for `n_neighbors`."""
 
     table: Table
     y: np.ndarray
@@ -65,14 +55,12 @@ class Workspace:
         return counts | {"threshold": threshold, "auc": auc, "average_precision": average_precision}
 
     def _scores(self, detector: Any) -> np.ndarray:
-        if 0 < shared_neighbors(detector) <= self.n_neighbors:
-            return self._neighbors.fit_score(clone(detector))
         if isinstance(detector, Detector):
-            return training_scores(detector, self.table)
+            return self._shared.fit_score(clone(detector))
         # A fresh matrix each time, since a pipeline may scale it in place.
         encoder, aligned = Encoder.fit(self.table)
         return training_scores(detector, encoder.encode(aligned, slice(None)).X.copy())
 
     @cached_property
-    def _neighbors(self) -> Any:
-        return sciforest.detectors.SharedNeighbors(self.table, self.n_neighbors)
+    def _shared(self) -> SharedNeighbors:
+        return SharedNeighbors(self.table, self.n_neighbors)

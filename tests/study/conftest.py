@@ -28,8 +28,7 @@ def subset(data):
 @pytest.fixture
 def compare():
     def compare(*arguments, fails=False):
-        jobs = [] if {"--jobs", "--scheduler"} & set(arguments) else ["--jobs", "1"]
-        result = CliRunner().invoke(main, ["compare", *arguments, *jobs], catch_exceptions=False)
+        result = CliRunner().invoke(main, ["compare", *arguments], catch_exceptions=False)
         assert (result.exit_code != 0) == fails, result.output
         return result
 

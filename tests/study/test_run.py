@@ -8,6 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sciforest import IForest, SCiForest, study
+from sciforest.cli.methods import configure
+from sciforest.detectors.index import Index
 from sciforest.study import Contender
 
 
@@ -86,6 +88,22 @@ def test_a_grid_leaves_out_what_needs_more_rows(subset):
     assert [run["setting"] for run in results.runs()[:-2]] == [
         f"n_neighbors={k}" for k in (1, 2, 3, 5, 10)
     ]
+
+
+def test_the_default_grid_shares_one_search_and_changes_no_score(data, subset, monkeypatch):
+    searches = []
+    search = Index.search
+    monkeypatch.setattr(Index, "search", lambda *a, **k: searches.append(a[2]) or search(*a, **k))
+    results = study.run(subset)
+    assert sum(k > 1 for k in searches) == 1
+    assert (len(results), results.failures()) == (9 * 8 + 4 + 2, [])
+    assert len(results.summary("family")) == 6 + 1
+    X, y = data
+    for contender in study.paper_contenders():
+        setting = {name: values[4] for name, values in contender.grid.items()}
+        detector = configure(contender.detector, random_state=0, **setting)
+        run = results.select(algorithm=contender.name).runs()[4 if setting else 0]
+        assert run["auc"] == pytest.approx(roc_auc_score(y, detector.fit_score(X)))
 
 
 def test_two_detectors_may_not_share_a_name(subset):
