@@ -16,6 +16,19 @@ def _rarity(shares: np.ndarray | float) -> np.ndarray:
     return np.minimum(-ndtri(np.asarray(shares) / 2), FARTHEST)
 
 
+def _usual_range(normal: np.ndarray) -> tuple[float, float, float]:
+    """The median between the two tail quantiles.
+
+    Unflagged rows of a burst can fill a tail, so it may be only half as long again as the decile
+    on its side suggests.
+    """
+    median = np.median(normal)
+    tails = np.quantile(normal, [_TAIL, 1 - _TAIL]) - median
+    limits = (np.quantile(normal, [0.1, 0.9]) - median) * 1.5 * ndtri(_TAIL) / ndtri(0.1)
+    low, high = median + np.where((limits != 0) & (abs(limits) < abs(tails)), limits, tails)
+    return low, median, high
+
+
 class NumberContrast:
     """Numbers or date-times."""
 
@@ -25,7 +38,7 @@ class NumberContrast:
         numbers = self._numbers(normal)
         self._sorted = present = np.sort(numbers[~np.isnan(numbers)])
         self._gap_deviation = _rarity(1 - len(present) / len(numbers) if len(numbers) else 1)
-        self._quantiles = np.quantile(present, [_TAIL, 0.5, 1 - _TAIL]) if len(present) else None
+        self._quantiles = _usual_range(present) if len(present) else None
 
     def _numbers(self, values: np.ndarray) -> np.ndarray:
         if not self._is_time:

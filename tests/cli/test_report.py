@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from sciforest.cli import report
+from sciforest.report.contrasts import contrast_with
 
 
 class Page(HTMLParser):
@@ -137,3 +138,9 @@ def test_a_report_replaces_no_other_file(run, log, save, arguments, message):
     Path("m.html").write_text("model")
     assert message in run("score", "log.csv", *arguments.split(), fails=True).stderr
     assert sorted(os.listdir()) == ["link.html", "log.csv", "m.html"]
+
+
+def test_the_unflagged_part_of_a_burst_does_not_make_it_look_normal():
+    normal = np.random.default_rng(0).normal(size=1000)
+    normal[:50] += 9
+    assert contrast_with(normal).shared_deviation(normal[:50]) > 4
