@@ -235,3 +235,8 @@ def test_a_forest_scores_each_row_once(run, log, save, monkeypatch, fit_rows):
     )
     run("score", save(log))
     assert sum(counts) == 200
+
+
+def test_a_neighbour_method_flags_the_share_asked_for(run, log, save):
+    result = run("score", save(log), "--method", "knn", "--contamination", "10%")
+    assert "KNN flagged 20 of 200 rows" in result.stdout
