@@ -137,7 +137,7 @@ def table_file(request, tmp_path_factory):
 
 @pytest.mark.parametrize("reader", ["sciforest", "pandas"])
 def test_reading(benchmark, table_file, reader):
-    """From a file to checked columns of numbers, on one thread."""
+    """From a file to checked columns, on one thread; `read_csv` may use more of its own accord."""
     pytest.importorskip("pyarrow").set_cpu_count(1)
     benchmark.group = f"reading {table_file.name}"
     read = FORMATS[table_file.suffix[1:]][1] if reader == "pandas" else read_as_the_command_does
