@@ -1,19 +1,29 @@
 """Inputs that have broken other detectors."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
-from sciforest import IForest, SCiForest
+from sciforest import IForest, SCiForest, detectors
 
-FORESTS = [SCiForest, IForest]
-RANGE_AWARE = [SCiForest, lambda **settings: IForest(acceptable_range=True, **settings)]
+DETECTORS = {
+    "SCiForest": SCiForest,
+    "IForest": IForest,
+    **{name: getattr(detectors, name) for name in detectors.__all__ if name != "SharedNeighbors"},
+    "LOF-UB": partial(detectors.LOF, min_neighbors=15),
+    "dynamic HBOS": partial(detectors.HBOS, bins="dynamic"),
+    "eta SVM": partial(detectors.OneClassSVM, variant="eta"),
+}
+RANGE_AWARE = DETECTORS | {"IForest": partial(IForest, acceptable_range=True)}
+range_aware = pytest.mark.parametrize("make", RANGE_AWARE.values(), ids=RANGE_AWARE, indirect=True)
 X = np.random.default_rng(0).normal(size=(300, 3))
 
 
-@pytest.fixture(params=FORESTS, ids=lambda detector: detector.__name__)
+@pytest.fixture(params=DETECTORS.values(), ids=DETECTORS)
 def make(request):
     def build(seed=0):
         model = request.param()
@@ -101,10 +111,10 @@ def test_infinity_is_refused_with_row_and_column(make, value):
             call(rows)
 
 
-@pytest.mark.parametrize("detector", RANGE_AWARE)
+@range_aware
 @pytest.mark.parametrize("train", [X * [1, 1, 0], X * 0], ids=["one column", "all columns"])
-def test_new_value_in_a_constant_column(detector, train):
-    model = detector(random_state=0).fit(train)
+def test_new_value_in_a_constant_column(make, train):
+    model = make().fit(train)
     changed = train[:10] + np.array([0, 0, 1e-3])
     assert model.anomaly_score(changed).min() > np.quantile(model.anomaly_score(train), 0.99)
     assert (model.predict(changed) == -1).all()
@@ -117,11 +127,12 @@ def test_rows_that_keep_the_constant_get_the_papers_score():
     assert scores == pytest.approx(2 ** (-model.path_lengths(train).mean(axis=1) / 10.2447709201))
 
 
+@range_aware
 @pytest.mark.parametrize("seed", range(5))
-def test_one_huge_cell_among_twenty_columns_is_flagged(seed):
+def test_one_huge_cell_among_twenty_columns_is_flagged(make, seed):
     train, new = np.random.default_rng(seed).normal(size=(2, 300, 20))
     new[np.arange(300), np.arange(300) % 20] = 1e6
-    assert (SCiForest(random_state=seed).fit(train).predict(new) == -1).all()
+    assert (make(seed).fit(train).predict(new) == -1).all()
 
 
 @pytest.mark.parametrize(("copies", "n"), [(200, 300), (8, 200)])
@@ -131,7 +142,12 @@ def test_duplicates(make, copies, n):
     rows[-3:] = [[8, 8, 8], [-8, 8, -8], [8, -8, -8]]
     scores = make().fit_score(rows)
     assert np.isfinite(scores).all()
-    assert set(np.argsort(scores)[-3:]) == {n - 3, n - 2, n - 1}
+    if isinstance(make(), detectors.ODIN):  # all rows that are nobody's neighbour tie
+        assert scores[-3:].min() == scores.max() > np.quantile(scores, 0.98)
+    elif getattr(make(), "bins", None) == "dynamic":  # outliers share the end bins with the tails
+        assert scores[-3:].min() > np.quantile(scores, 0.95)
+    else:
+        assert set(np.argsort(scores)[-3:]) == {n - 3, n - 2, n - 1}
 
 
 @pytest.mark.parametrize("n", [0, 1, 2])
@@ -187,3 +203,36 @@ def test_a_row_scores_the_same_alone(make):
     model = make().fit(X)
     alone = [model.anomaly_score(row[None])[0] for row in X[:20] * 2]
     assert alone == pytest.approx(model.anomaly_score(X * 2)[:20], rel=1e-9)
+
+
+def test_an_unseen_category_is_as_anomalous_as_the_rarest(make):
+    kinds = np.repeat(["a", "b", "rare"], [150, 147, 3])
+    model = make().fit({"x": X[:, 0], "kind": kinds})
+    rare, unseen = (
+        model.anomaly_score({"x": X[:20, 1], "kind": np.full(20, kind)}) for kind in ("rare", "new")
+    )
+    assert (unseen >= rare - 1e-9).all()
+
+
+def test_reordered_columns_are_realigned(make):
+    columns = dict(zip("abc", X.T * [[1], [5], [9]], strict=True))
+    model = make().fit(columns)
+    reordered = dict(reversed(columns.items()))
+    assert_array_equal(model.anomaly_score(reordered), model.anomaly_score(columns))
+
+
+@pytest.mark.parametrize("d", [3, 10])
+def test_few_clean_rows_are_flagged(make, d):
+    own, new = [], []
+    for seed in range(5):
+        rows, model = np.random.default_rng(seed).normal(size=(900, d)), make(seed)
+        own.append(model.fit_predict(rows[:300]) == -1)
+        new.append(model.predict(rows[300:]) == -1)
+    assert np.mean(own) <= 0.05
+    assert np.mean(new) <= 0.05
+
+
+def test_ties_at_the_contamination_cut_are_reported(make):
+    rows = np.repeat(X[:4], 75, axis=0)
+    with pytest.warns(UserWarning, match="rows tie at the threshold"):
+        make().set_params(contamination=0.1).fit(rows)

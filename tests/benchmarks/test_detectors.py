@@ -1,0 +1,135 @@
+import os
+import tracemalloc
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pyod.models import abod, cblof, cof, hbos, knn, lof, ocsvm, pca
+from sklearn.cluster import KMeans
+from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
+
+from sciforest import datasets, detectors
+from sciforest.detectors import COF, KNN, LOF, ODIN, FastABOD, SharedNeighbors
+
+pytestmark = pytest.mark.real_data
+# Columns: 36, 9, 3 and 1,555. None has more than 20,000 rows here.
+each_set = pytest.mark.parametrize("name", ["satellite", "shuttle", "http", "internetads"])
+both_sides = pytest.mark.parametrize("who", ["cython", "peer"])
+GRID = [1, 2, 3, 5, 10, 20, 50, 100]
+
+
+def cluster_peer():
+    return cblof.CBLOF(clustering_estimator=KMeans(8, random_state=0), alpha=0.6, beta=2)
+
+
+# PyOD's counterpart, and as many rows as it fits in a few seconds. It has no ODIN or ORCA.
+PEERS = {
+    "KNN": (lambda: knn.KNN(n_neighbors=20), None),
+    "ODIN": (lambda: knn.KNN(n_neighbors=20), None),
+    "ORCA": (lambda: knn.KNN(n_neighbors=10, method="mean"), None),
+    "LOF": (lambda: lof.LOF(n_neighbors=20), None),
+    "COF": (lambda: cof.COF(n_neighbors=20), 6435),
+    "FastABOD": (lambda: abod.ABOD(n_neighbors=20), 2000),
+    "ABOD": (lambda: abod.ABOD(method="default"), 100),
+    "HBOS": (hbos.HBOS, None),
+    "RPCA": (pca.PCA, None),
+    "KMeansOutlier": (cluster_peer, None),
+    "LDCOF": (cluster_peer, None),
+    "OneClassSVM": (ocsvm.OCSVM, 6435),
+}
+
+
+def standardised(X):
+    return (X - X.mean(axis=0)) / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
+
+
+@cache
+def rows(name):
+    X = datasets.load(name)[0]
+    return standardised(X[np.random.default_rng(0).permutation(len(X))[:20_000]])
+
+
+def make(method, who):
+    if who == "peer":
+        return PEERS[method][0]()
+    model = getattr(detectors, method)()
+    return model.set_params(random_state=0) if "random_state" in model.get_params() else model
+
+
+@both_sides
+@each_set
+@pytest.mark.parametrize("method", PEERS)
+def test_fit(race, method, name, who):
+    X, slow = rows(name)[: PEERS[method][1]], who == "peer" and PEERS[method][1]
+    make(method, who).fit(X[:40])  # PyOD compiles on first use
+    race(f"{method} fit", who, name, lambda: make(method, who).fit(X), rounds=1 if slow else 2)
+
+
+@both_sides
+@pytest.mark.parametrize("batch", [1, 1000])
+@pytest.mark.parametrize("name", ["satellite", "http", "internetads"])
+@pytest.mark.parametrize("method", ["KNN", "LOF", "HBOS", "RPCA", "LDCOF", "OneClassSVM"])
+def test_new_rows(race, method, name, batch, who):
+    model, new = make(method, who).fit(rows(name)[1000:4000]), rows(name)[:batch]
+    race(f"{method}, {batch} new", who, name, lambda: model.decision_function(new), batch, 3)
+
+
+@pytest.mark.parametrize("who", ["cython", "separately"])
+@pytest.mark.parametrize("name", ["satellite", "shuttle"])
+def test_k_grid(race, name, who):
+    X = rows(name)
+    grid = [method(k) for method in (KNN, ODIN, LOF, COF) for k in GRID]
+    grid += [FastABOD(k) for k in GRID if k >= 3]
+
+    def run():
+        shared = SharedNeighbors(X, max(GRID))
+        for model in grid:
+            shared.fit_score(model) if who == "cython" else model.fit_score(X)
+
+    race("k grid", who, name, run, rounds=1)
+
+
+@cache
+def corrected():
+    path = Path(os.environ["SCIFOREST_DATA"], "intrusion", "corrected.gz")
+    X = standardised(np.loadtxt(path, delimiter=",", usecols=[0, *range(4, 41)]))
+    return X[np.random.default_rng(0).permutation(len(X))]
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate values")
+@pytest.mark.parametrize(
+    ("who", "n"), [("cython", 60_000), ("scikit-learn", 60_000), ("cython", 311_029)]
+)
+@pytest.mark.parametrize("method", ["KNN", "LOF"])
+def test_kdd(race, method, who, n):
+    X = corrected()[:n]
+    if who == "cython":
+        run = make(method, who).fit_score
+    elif method == "LOF":
+        run = LocalOutlierFactor(20).fit
+    else:
+
+        def run(X):
+            return NearestNeighbors(n_neighbors=20).fit(X).kneighbors()
+
+    race(f"{method} on KDD", who, f"{n} rows", lambda: run(X), rounds=1)
+
+
+def all_tied(n):
+    """Half the rows are identical, and the rest are distinct but tie with each other."""
+    X = np.zeros((n, 128))
+    ones = np.transpose(np.triu_indices(128, 1))[: n // 2]
+    X[np.arange(n // 2)[:, None], ones] = 1
+    return X
+
+
+@pytest.mark.parametrize("method", [KNN, ODIN, LOF, COF, FastABOD])
+@pytest.mark.parametrize("data", [lambda: rows("shuttle"), lambda: all_tied(16_000)])
+def test_memory_is_far_below_n_by_n(method, data):
+    X = data()
+    tracemalloc.start()
+    method(scale=False).fit(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * len(X) * (3 * X.shape[1] + 8 * 20) + 20e6
