@@ -74,20 +74,18 @@ def label_tuned(results: study.Results) -> Rows:
 
 
 def beside_paper(results: study.Results, by: str) -> Rows:
-    """Normal rows as the positive class, and the AUC of §5.2: each cell is paper / here."""
+    """Normal rows as the positive class, and the AUC of §5.2, below each row of the paper."""
     theirs = published.TABLE_3 if by == "algorithm" else published.TABLE_4
-    ours = {row[by]: row for row in results.summary(by, positive="normal")}
-    for row in results.sensitivity(by=by):
-        ours[row[by]]["settings_auc"] = row["settings_auc"]
+    areas = {row[by]: percent(row["settings_auc"]) for row in results.sensitivity(by=by)}
+    ours = {
+        row[by]: {m: _spread(row, m) for m in study.METRICS} | {"settings_auc": areas.get(row[by])}
+        for row in results.summary(by, positive="normal")
+    }
     for name in theirs | ours:
-        cells = {HEADINGS[by]: name}
-        for metric in published.METRICS:
-            value = ours.get(name, {}).get(metric)
-            cells[f"{HEADINGS[metric]}, paper"] = (
-                theirs[name][metric].replace(" ", "\xa0") if name in theirs else ""
-            )
-            cells[f"{HEADINGS[metric]}, here"] = "" if value is None else percent(value)
-        yield cells
+        for source, table in ("paper", theirs), ("here", ours):
+            if name in table:
+                cells = {HEADINGS[metric]: table[name][metric] for metric in published.METRICS}
+                yield {HEADINGS[by]: name, "Source": source} | cells
 
 
 def sensitivity(results: study.Results) -> Rows:

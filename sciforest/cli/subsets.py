@@ -31,6 +31,9 @@ def intrusion_subsets(files: Sequence[str]) -> list[Subset]:
         raise ValueError(f"{error}. For your own table, name its labels with --label") from error
     subsets = []
     for file, short, traffic in zip(files, _short_names(files), read, strict=True):
+        if len(files) > 1 and not traffic.y.any():  # as on ISCX2012's quiet days
+            say(f"Left out {file}, which has no attacks")
+            continue
         is_repeated = sum(other.name == traffic.name for other in read) > 1
         parts = attack_subsets(traffic, name=f"{traffic.name} ({short})" if is_repeated else None)
         attacks = ", ".join(f"{part.attack} {part.y.sum():,}" for part in parts)

@@ -34,8 +34,10 @@ def test_a_quick_run_makes_every_committed_table(tmp_path):
 def test_table_3_follows_from_the_committed_runs():
     runs = read_table("falcao", "runs")
     assert len(runs) == 23 * (9 * 8 + 4 + 2)
-    for row in read_table("falcao", "table3_paper_convention"):
+    ours = [r for r in read_table("falcao", "table3_paper_convention") if r["Source"] == "here"]
+    assert len(ours) == 15
+    for row in ours:
         own = [run for run in runs if run["algorithm"] == row["Detector"]]
         counts = [Counts(*(int(run[name]) for name in Counts._fields)) for run in own]
         f1 = statistics.median(count.normal_as_positive().f_score() for count in counts)
-        assert float(row["F1, here"]) == pytest.approx(100 * f1, abs=0.051)
+        assert float(row["F1"].split()[0]) == pytest.approx(100 * f1, abs=0.051)

@@ -49,8 +49,10 @@ def test_intrusion_files_need_no_options(compare):
     lines = [f"0,tcp,http,SF,{','.join(n)},{y},21\n" for n, y in zip(numbers, labels, strict=True)]
     for name in "a.txt", "b.txt":
         Path(name).write_text("".join(lines))
-    result = compare("a.txt", "b.txt", *FAST, "--by", "category", "--max-rows", "55")
+    Path("quiet.txt").write_text("".join(lines[:50]))
+    result = compare("a.txt", "b.txt", "quiet.txt", *FAST, "--by", "category", "--max-rows", "55")
     assert "60 rows of NSL-KDD from a.txt: DoS 6, Probe 4" in result.stderr
+    assert "Left out quiet.txt" in result.stderr
     assert "Communication - Active*" in result.stdout
     assert "Communication - Passive " in result.stdout
     names = {run["dataset"] for run in study.load_results("sciforest-study.db").runs()}

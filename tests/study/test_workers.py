@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -127,6 +128,15 @@ def test_the_command_runs_on_a_cluster(cluster, compare):
     remote = compare(*arguments, "--scheduler", cluster.scheduler_address)
     assert remote.stdout == compare(*arguments, "--store", "local.db").stdout
     assert cluster.scheduler.total_occupancy == 0 < cluster.scheduler.n_tasks
+
+
+def test_a_silent_scheduler_is_named(compare):
+    dask = pytest.importorskip("dask")
+    with socket.socket() as closed, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        result = compare("--dataset", "wdbc", "--scheduler", address, fails=True)
+    assert f"no Dask scheduler answers at {address}" in result.stderr
 
 
 def test_killing_a_dask_worker_loses_no_result(cluster, subset, measured):
