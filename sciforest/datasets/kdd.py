@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sciforest.datasets.packed import FilePath
-from sciforest.datasets.records import find_start, read_records
+from sciforest.datasets.records import UNUSED, find_start, read_records
 from sciforest.datasets.traffic import Traffic
 
 KDD_99, NSL_KDD = "KDD Cup 99", "NSL-KDD"
@@ -43,10 +43,12 @@ def _read(path: FilePath, name: str) -> Traffic:
             f"{path} is not {name} data, whose lines hold 41 features, a label and perhaps a "
             f"difficulty score: it has {found}"
         )
-    names = [*FEATURES, "label", "difficulty"][: start.width]
+    names = [*FEATURES, "label", UNUSED][: start.width]
     if start.header:
         names = _named_by(start.header, names, path)
     columns = read_records(path, start, names, _NUMBERS)
+    if len(rows := np.flatnonzero(columns["label"] == "")):
+        raise ValueError(f"{path}, row {rows[0] + 1}: it has no label")
     return Traffic(name, {feature: columns[feature] for feature in FEATURES}, columns["label"])
 
 

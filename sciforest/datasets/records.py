@@ -12,6 +12,7 @@ import numpy as np
 from sciforest.datasets.packed import FilePath, open_text
 from sciforest.datasets.traffic import plain_word
 
+UNUSED = "unused"  # Columns whose names start with this are skipped.
 _FEWEST_CELLS = 40
 _LINES_ABOVE = 200
 
@@ -74,7 +75,8 @@ def read_records(
             if fault := _fault(_cells(line, start.separator), names, numbers):
                 raise ValueError(f"{path}, line {number}: {fault}") from None
         raise ValueError(f"cannot read {path}: {error}") from error
-    return {n: (table[n] if n in numbers else _words(table[n]))[codes] for n in names}
+    kept = (name for name in names if not name.startswith(UNUSED))
+    return {n: (table[n].copy() if n in numbers else _words(table[n]))[codes] for n in kept}
 
 
 def _factorize(texts: Iterable[str]) -> tuple[np.ndarray, list[str]]:

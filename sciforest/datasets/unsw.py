@@ -3,7 +3,7 @@
 import numpy as np
 
 from sciforest.datasets.packed import FilePath
-from sciforest.datasets.records import find_start, read_records
+from sciforest.datasets.records import UNUSED, find_start, read_records
 from sciforest.datasets.traffic import NORMAL, Traffic
 
 UNSW_NB15 = "UNSW-NB15"
@@ -36,7 +36,7 @@ def read_unsw_nb15(path: FilePath) -> Traffic:
     header = start.header or COLUMNS
     if missing := [name for name in (*FEATURES, "attack_cat") if header.count(name) != 1]:
         raise ValueError(f"{path} needs one of each UNSW-NB15 column: {', '.join(missing)}")
-    names = [name if name in COLUMNS[1:] else f"unused {j}" for j, name in enumerate(header)]
+    names = [name if name in COLUMNS[1:] else f"{UNUSED} {j}" for j, name in enumerate(header)]
     columns = read_records(path, start, names, _NUMBERS | ({"label"} & set(names)))
     labels = np.where(columns["attack_cat"] == "", NORMAL, columns["attack_cat"])
     traffic = Traffic(UNSW_NB15, {name: columns[name] for name in FEATURES}, labels)

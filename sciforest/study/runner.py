@@ -27,7 +27,7 @@ _ATTEMPTS = 3
 
 def run(
     subsets: Subset | Iterable[Subset],
-    detectors: Iterable[Any] | None = None,
+    detectors: Any = None,
     *,
     store: str | os.PathLike[str] | None = None,
     seed: int = 0,
@@ -43,7 +43,7 @@ def run(
     ----------
     subsets : Subset or list of Subset
         The labelled tables.
-    detectors : list of Contender or estimator, optional
+    detectors : Contender or estimator, or a list of them, optional
         A bare estimator runs once, as it is. By default, :func:`default_contenders`.
     store : path, optional
         A file that receives each result as its run ends. A run that it already holds, with the
@@ -74,6 +74,8 @@ def run(
     if max_rows is not None:
         max_rows = parameters.integer("max_rows", max_rows, 4)
     n_local = effective_n_jobs(n_jobs)
+    if isinstance(detectors, Contender) or hasattr(detectors, "fit"):
+        detectors = [detectors]
     contenders = [
         entry if isinstance(entry, Contender) else Contender(entry)
         for entry in (default_contenders() if detectors is None else detectors)

@@ -91,6 +91,7 @@ def test_a_copy_reads_as_the_original(read, form):
         (text_of(KDD).replace("38.5", "many"), "line 4: dst_host_srv_rerror_rate is 'many'"),
         (text_of(KDD).replace("38.5", "nan"), "line 4: dst_host_srv_rerror_rate is 'nan'"),
         (text_of(row[:-1] for row in KDD), "it has 41 columns"),
+        (text_of([*row[:-1], "", "21"] for row in KDD), "row 1: it has no label"),
         (text_of(HEADED[:1]), "no data rows"),
         (gzip.compress(text_of(KDD).encode())[:-20], "damaged or cut off"),
         (text_of(KDD).encode("utf-16"), "not UTF-8"),

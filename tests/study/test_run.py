@@ -53,7 +53,7 @@ def test_a_run_measures_the_detectors_own_scores(data, subset):
 def test_other_detectors_join_with_the_right_sign(data, detector):
     X, y = data
     columns = {"a": X[:, 0], "b": X[:, 1], "c": X[:, 2], "kind": np.array(["x", "y"] * 150)}
-    (run, *_) = study.run(study.Subset(columns, y), [detector]).runs()
+    (run, *_) = study.run(study.Subset(columns, y), detector).runs()
     assert run["error"] is None
     assert run["auc"] > 0.95
 
