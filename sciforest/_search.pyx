@@ -1,4 +1,4 @@
-"""Look rows up: their copies, their nearest points, the balls that cover them, their bins."""
+"""Look rows up: their copies, their nearest points and the balls that cover them."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
@@ -114,19 +114,18 @@ def covering(
     return np.asarray(totals)
 
 
-def bins(const double[:, ::1] X, const double[:, ::1] edges):
-    """Each cell's last bin that starts at or below it, else its first, as a flat index."""
-    cdef Py_ssize_t i, j, left, half, n_bins = edges.shape[1] - 1
-    cdef Py_ssize_t[:, ::1] found = np.empty((X.shape[0], X.shape[1]), np.intp)
-    cdef const double* flat = &edges[0, 0]
+def closest(const double[:, ::1] X, const double[:, ::1] points):
+    """`nearest` for one neighbour among points too few to be worth a shortlist."""
+    cdef Py_ssize_t i, j, best, d = points.shape[1]
+    cdef double square, least
+    cdef Py_ssize_t[:, ::1] found = np.empty((X.shape[0], 1), np.intp)
+    cdef double[:, ::1] squares = np.empty((X.shape[0], 1))
     with nogil:
         for i in range(X.shape[0]):
-            for j in range(X.shape[1]):
-                found[i, j] = j * n_bins
-            left = n_bins
-            while left > 1:  # one bisection step in every column at a time
-                half = left // 2
-                for j in range(X.shape[1]):
-                    found[i, j] += half * (flat[found[i, j] + j + half] <= X[i, j])
-                left -= half
-    return np.asarray(found)
+            best, least = 0, INFINITY
+            for j in range(points.shape[0]):
+                square = squared_distance(&X[i, 0], &points[j, 0], d)
+                best = j if square < least else best
+                least = min(square, least)
+            found[i, 0], squares[i, 0] = best, least
+    return np.asarray(found), np.asarray(squares)

@@ -16,7 +16,7 @@ from sciforest.core.tables import Table, spread_rows
 from sciforest.detectors.training import Scaling, Training, training_of
 
 ALARM_BUDGET = 0.025
-_SAMPLE_ROWS = 8192
+_SAMPLE_ROWS = 2048
 
 
 class PointDetector(Detector):
@@ -42,8 +42,8 @@ class PointDetector(Detector):
             training = training_of(table, self.encoder_, scale)
             self.scaling_ = training.scaling
             scores = self._learn(training)[training.point_of_row]
-        sample = scores[spread_rows(len(scores), _SAMPLE_ROWS)]
-        self.doubtful_score_ = float(np.quantile(sample, 0.9))
+        sample = np.sort(scores[spread_rows(len(scores), _SAMPLE_ROWS)])
+        self.doubtful_score_ = float(sample[int(0.9 * len(sample))])
         highest = max(float(scores.max()), self._fence(sample))
         self.novel_score_ = highest + 0.01 * (abs(highest) or 1)
         self._scores = self._with_remarks(scores, training.remarks)
@@ -57,7 +57,8 @@ class PointDetector(Detector):
 
     def _fence(self, scores: np.ndarray) -> float:
         """Tukey's fence, raised toward the alarm budget, but not past a far cluster."""
-        q1, q3, at_budget = np.quantile(scores, [0.25, 0.75, 1 - ALARM_BUDGET], method="higher")
+        ranks = [int(share * len(scores)) for share in (0.25, 0.75, 1 - ALARM_BUDGET)]
+        q1, q3, at_budget = np.sort(scores)[ranks]
         outer = q3 + 10 * (q3 - q1) if q3 > q1 else np.inf
         fence = max(q3 + 1.5 * (q3 - q1), min(at_budget, outer))
         return float(fence + 1e-9 * abs(fence))  # rounding must not carry a tied row past it
@@ -70,9 +71,11 @@ class PointDetector(Detector):
     def _score(self, rows: Encoded) -> np.ndarray:
         if not len(rows.X):
             return np.empty(0)
-        first, point_of_row = kernel("_search").distinct_rows(rows.X)
-        scores = self._score_points(self.scaling_.apply(rows.X[first]))
-        return self._with_remarks(scores[point_of_row], rows)
+        Z = self.scaling_.apply(rows.X)
+        if not hasattr(self, "row_budget"):  # these score a row faster than they find its copies
+            return self._with_remarks(self._score_points(Z), rows)
+        first, point_of_row = kernel("_search").distinct_rows(Z)
+        return self._with_remarks(self._score_points(Z[first])[point_of_row], rows)
 
     def _with_remarks(self, scores: np.ndarray, rows: Encoded) -> np.ndarray:
         """Raise the scores of rows whose numbers look more normal than the rows are."""

@@ -5,13 +5,17 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
+from sklearn import config_context
+from sklearn.cluster import KMeans, kmeans_plusplus
 
 from sciforest.core import parameters
 from sciforest.core.storage import require, storable
+from sciforest.core.tables import spread_rows
 from sciforest.detectors.base import PointDetector
 from sciforest.detectors.index import Found, Index
 from sciforest.detectors.training import SMALLEST, Training, require_bounded
+
+_SEED_ROWS = 512
 
 
 @storable
@@ -151,7 +155,21 @@ def _k_means(
     """The centroids, and each point's nearest."""
     centroids = points = training.points
     if len(points) > K:
-        start = init if isinstance(init, str) else points[training.point_of_row[list(init)]]
+        starts = {"k-means++": partial(_seeds, training.copies), "random": "random"}
+        start = starts[init] if isinstance(init, str) else points[training.point_of_row[list(init)]]
         model = KMeans(K, init=start, n_init=1, tol=tol, random_state=seed)
-        centroids = model.fit(points, sample_weight=training.copies).cluster_centers_
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            centroids = model.fit(points, sample_weight=training.copies).cluster_centers_
     return centroids, Index(centroids).search(points, 1)
+
+
+def _seeds(
+    copies: np.ndarray, points: np.ndarray, K: int, random_state: np.random.RandomState
+) -> np.ndarray:
+    """k-means++ on a sample, which is quicker and seldom spends a seed on an outlier."""
+    rows = spread_rows(len(points), max(_SEED_ROWS, 16 * K))
+    if isinstance(rows, np.ndarray):
+        rows = np.union1d(rows, np.argpartition(copies, -K)[-K:])  # a pile must not be missed
+    return kmeans_plusplus(points[rows], K, sample_weight=copies[rows], random_state=random_state)[
+        0
+    ]

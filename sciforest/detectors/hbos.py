@@ -61,36 +61,28 @@ class HBOS(PointDetector):
             raise ValueError(f"n_bins must be at most {MAX_BINS:,}, got {b:,}")
         static = parameters.choice("bins", self.bins, "static", "dynamic") == "static"
         if static:
-            low, high = Z.min(axis=0)[:, None], Z.max(axis=0)[:, None]
+            low, high = training.extremes[:, :, None]
             self.edges_ = np.hstack([low + (high - low) * np.arange(b) / b, high])
         else:
             self.edges_ = np.array([_equal_count_edges(column, copies, b) for column in Z.T])
-        cells = self._bins(Z)
-        counts = np.bincount(cells.ravel(), copies.repeat(Z.shape[1]), b * Z.shape[1])
-        counts = counts.reshape(-1, b)
+        bins_per_unit = self._bins_per_unit()
+        counts = kernel("_histogram").counts(Z, copies, self.edges_, bins_per_unit)
         # Widths are in units of an equal-width bin, where an empty bin is worth half a row.
-        widths = 1 if static else np.maximum(np.diff(self.edges_) / self._width[:, None], SMALLEST)
+        widths = 1 if static else (np.diff(self.edges_) * bins_per_unit[:, None]).clip(SMALLEST)
         heights = np.where(counts > 0, counts / widths, 0.5)
         tallest = heights.max(axis=1)
         self.costs_ = np.log(tallest[:, None] / heights)
         self.outside_costs_ = np.log(tallest / np.minimum(heights.min(axis=1), 0.5))
-        return self.costs_.take(cells).sum(axis=1)
+        return self._score_points(Z)
 
-    @property
-    def _width(self) -> np.ndarray:
+    def _bins_per_unit(self) -> np.ndarray:
         span = self.edges_[:, -1] - self.edges_[:, 0]
-        return np.maximum(span / (self.edges_.shape[1] - 1), SMALLEST)
-
-    def _bins(self, Z: np.ndarray) -> np.ndarray:
-        return kernel("_search").bins(Z, self.edges_)
+        return (self.edges_.shape[1] - 1) / np.maximum(span, SMALLEST)
 
     def _score_points(self, Z: np.ndarray) -> np.ndarray:
-        costs = self.costs_.take(self._bins(Z))
-        excess = np.maximum(self.edges_[:, 0] - Z, Z - self.edges_[:, -1])
-        rows, features = np.nonzero(excess > 0)
-        bins_away = excess[rows, features] / self._width[features]
-        costs[rows, features] = self.outside_costs_[features] + 2 * np.log1p(bins_away)
-        return costs.sum(axis=1)
+        return kernel("_histogram").total_costs(
+            Z, self.edges_, self._bins_per_unit(), self.costs_, self.outside_costs_
+        )
 
     def _validate(self) -> None:
         super()._validate()

@@ -14,6 +14,7 @@ from sciforest.core.storage import require, storable
 from sciforest.detectors.training import SMALLEST, require_bounded
 
 _BLOCK_CELLS = 2**21
+_FEW_POINTS = 24
 
 
 class Found(NamedTuple):
@@ -41,11 +42,11 @@ class Screen:
 
     def bounds(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Upper bounds for each row and point, each |x|², and the error that it adds."""
-        too_far = np.abs(X).max(axis=1) > 1e15 * self.unit  # for float32: all is measured then
-        scaled = np.where(too_far[:, None], 0, X) / self.unit
-        norms = np.einsum("ij,ij->i", scaled, scaled)
+        norms = np.einsum("ij,ij->i", X, X)
+        too_far = norms > 1e30 * self.unit**2  # for float32: every point is measured then
+        norms = np.where(too_far, 0, norms) / self.unit**2
         terms = np.ones((len(X), X.shape[1] + 1), np.float32)
-        terms[:, :-1] = scaled
+        np.multiply(X, ~too_far[:, None] / self.unit, out=terms[:, :-1], casting="same_kind")
         margins = np.where(too_far, np.inf, 2 * self.error * norms + 1e-30)
         return terms @ self.factors.T, norms, margins
 
@@ -84,6 +85,9 @@ class Index:
 
     def search(self, X: np.ndarray, width: int, n_jobs: int | None = None) -> Found:
         """The `width` nearest points. Which of those tied for the last place is not defined."""
+        if width == 1 and len(self) <= _FEW_POINTS:
+            points, squares = kernel("_search").closest(X, self.points)
+            return Found(points, np.sqrt(squares))
         found = Found(np.empty((len(X), width), np.intp), np.empty((len(X), width)))
         search, size = (
             (self._search_tree, 4096) if self.uses_tree else (self._search_all, self._block_rows)

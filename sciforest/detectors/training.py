@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -24,9 +25,17 @@ class Scaling:
     unit: np.ndarray
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        Z = X - self.centre
-        Z /= self.unit
-        return Z.clip(-LARGEST, LARGEST, Z)
+        return self.shrink(X - self.centre)
+
+    def shrink(self, centred: np.ndarray) -> np.ndarray:
+        """Scale in place."""
+        if self._scales:
+            centred /= self.unit
+        return centred.clip(-LARGEST, LARGEST, centred)
+
+    @cached_property
+    def _scales(self) -> bool:
+        return bool((self.unit != 1).any())
 
     def _validate(self) -> None:
         require_bounded(self.centre, (self.unit.size,), "centres")
@@ -40,6 +49,7 @@ class Training:
     points: np.ndarray
     copies: np.ndarray  # how many rows each point stands for, as floats
     point_of_row: np.ndarray
+    extremes: np.ndarray  # each feature's lowest value, and its highest
     scaling: Scaling
     remarks: Encoded  # on every row; its X is dropped
     min_neighbors: int  # a neighbour search finds at least this many, for detectors yet to come
@@ -49,15 +59,23 @@ class Training:
     def read(cls, table: Table, encoder: Encoder, scale: bool, min_neighbors: int = 0) -> Self:
         rows = encoder.encode(table, slice(None))
         first, point_of_row = kernel("_search").distinct_rows(rows.X)
-        X = rows.X if len(first) == len(rows.X) else rows.X[first]
         copies = np.bincount(point_of_row).astype(np.float64)
+        with np.errstate(over="ignore"):
+            marks = np.ldexp([encoder.median, encoder.low, encoder.high], encoder.exponent)
+        marks = (marks - encoder.shift).clip(-LARGEST, LARGEST)
         # The median is one of the values: constants become 0, and integers stay integers.
-        centre = np.ldexp(encoder.median, encoder.exponent) - encoder.shift
-        centre = centre.clip(-LARGEST, LARGEST)
-        unit = standard_units(X - centre, copies) if scale else np.ones_like(centre)
-        scaling = Scaling(centre, unit)
-        remarks = rows._replace(X=np.empty(0))
-        return cls(scaling.apply(X), copies, point_of_row, scaling, remarks, min_neighbors)
+        centre, Z = marks[0], rows.X.take(first, axis=0)
+        Z -= centre
+        scaling = Scaling(centre, standard_units(Z, copies) if scale else np.ones_like(centre))
+        return cls(
+            scaling.shrink(Z),
+            copies,
+            point_of_row,
+            scaling.apply(marks[1:]),
+            scaling,
+            rows._replace(X=np.empty(0)),
+            min_neighbors,
+        )
 
     def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
         """The result of `work`, shared by the detectors that are fitted to these rows."""
@@ -90,8 +108,9 @@ def training_of(table: Table, encoder: Encoder, scale: bool) -> Training:
 
 
 def variances(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    deviations = X - weights @ X / weights.sum()
-    return weights @ np.square(deviations, out=deviations) / weights.sum()
+    """Of columns centred on their medians, which lie too near the means for this to cancel."""
+    shares = weights / weights.sum()
+    return np.maximum(shares @ np.square(X) - np.square(shares @ X), 0)
 
 
 def standard_units(X: np.ndarray, weights: np.ndarray) -> np.ndarray:

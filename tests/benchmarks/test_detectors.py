@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pyod.models import abod, cblof, cof, hbos, knn, lof, ocsvm, pca
-from sklearn.cluster import KMeans
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 
 from sciforest import datasets, detectors
@@ -20,7 +19,7 @@ GRID = [1, 2, 3, 5, 10, 20, 50, 100]
 
 
 def cluster_peer():
-    return cblof.CBLOF(clustering_estimator=KMeans(8, random_state=0), alpha=0.6, beta=2)
+    return cblof.CBLOF(alpha=0.6, beta=2)  # its defaults refuse some of these sets
 
 
 # PyOD's counterpart, and as many rows as it fits in a few seconds. It has no ODIN or ORCA.
@@ -51,10 +50,15 @@ def rows(name):
 
 
 def make(method, who):
-    if who == "peer":
-        return PEERS[method][0]()
-    model = getattr(detectors, method)()
-    return model.set_params(random_state=0) if "random_state" in model.get_params() else model
+    return PEERS[method][0]() if who == "peer" else getattr(detectors, method)()
+
+
+def fit(method, who, X):
+    """k-means takes very different times from different starts, so it gets ten."""
+    if method not in ("KMeansOutlier", "LDCOF"):
+        return make(method, who).fit(X)
+    for seed in range(10):
+        make(method, who).set_params(random_state=seed).fit(X)
 
 
 @both_sides
@@ -63,7 +67,7 @@ def make(method, who):
 def test_fit(race, method, name, who):
     X, slow = rows(name)[: PEERS[method][1]], who == "peer" and PEERS[method][1]
     make(method, who).fit(X[:40])  # PyOD compiles on first use
-    race(f"{method} fit", who, name, lambda: make(method, who).fit(X), rounds=1 if slow else 2)
+    race(f"{method} fit", who, name, lambda: fit(method, who, X), rounds=1 if slow else 2)
 
 
 @both_sides

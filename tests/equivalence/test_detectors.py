@@ -76,5 +76,7 @@ def test_distinct_rows(d):
 def test_bins(n_bins):
     rng = np.random.default_rng(n_bins)
     edges, X = np.sort(rng.integers(9, size=(3, n_bins + 1))), rng.integers(-1, 11, (99, 3))
-    expected = [edges[j, 1:-1].searchsorted(X[:, j], "right") + j * n_bins for j in range(3)]
-    assert_array_equal(kernel("_search").bins(X * 1.0, edges * 1.0).T, expected)
+    bins = np.array([edges[j, 1:-1].searchsorted(X[:, j], "right") for j in range(3)])
+    per_unit = n_bins / np.maximum(np.ptp(edges, axis=1), 0.5)
+    counts = kernel("_histogram").counts(X * 1.0, np.ones(99), edges * 1.0, per_unit)
+    assert_array_equal(counts, [np.bincount(column, minlength=n_bins) for column in bins])
