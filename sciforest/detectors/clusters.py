@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 from sklearn import config_context
 from sklearn.cluster import KMeans, kmeans_plusplus
 
@@ -16,6 +17,7 @@ from sciforest.detectors.index import Found, Index
 from sciforest.detectors.training import SMALLEST, Training, require_bounded
 
 _SEED_ROWS = 512
+_SEED_PASSES = 10
 
 
 @storable
@@ -166,10 +168,18 @@ def _k_means(
 def _seeds(
     copies: np.ndarray, points: np.ndarray, K: int, random_state: np.random.RandomState
 ) -> np.ndarray:
-    """k-means++ on a sample, which is quicker and seldom spends a seed on an outlier."""
+    """k-means++ and some passes on a sample, which leaves the whole table fewer passes to make."""
     rows = spread_rows(len(points), max(_SEED_ROWS, 16 * K))
     if isinstance(rows, np.ndarray):
         rows = np.union1d(rows, np.argpartition(copies, -K)[-K:])  # a pile must not be missed
-    return kmeans_plusplus(points[rows], K, sample_weight=copies[rows], random_state=random_state)[
-        0
-    ]
+    sample, weights = points[rows], copies[rows]
+    seeds = kmeans_plusplus(sample, K, sample_weight=weights, random_state=random_state)[0]
+    before = None
+    for _ in range(_SEED_PASSES if len(points) > 4 * len(sample) else 0):
+        labels = Index(seeds).search(sample, 1).points[:, 0]
+        if np.array_equal(labels, before):
+            break
+        members = csc_array((weights, labels, np.arange(len(sample) + 1)), (K, len(sample)))
+        sizes, before = np.bincount(labels, weights, K)[:, None], labels
+        np.divide(members @ sample, sizes, out=seeds, where=sizes > 0)
+    return seeds
