@@ -4,17 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sciforest.clusters.xmeans import XMeans as XMeans
+    from sciforest.forests.amciforest import AMCIForest as AMCIForest
+    from sciforest.forests.amiforest import AMIForest as AMIForest
     from sciforest.forests.iforest import IForest as IForest
     from sciforest.forests.sciforest import SCiForest as SCiForest
     from sciforest.loading import load as load
+    from sciforest.streaming.stream import StreamingAMCIForest as StreamingAMCIForest
 
 # Imported on first use: scikit-learn alone would hold every command up for a second.
 _HOMES = {
+    "AMCIForest": "forests.amciforest",
+    "AMIForest": "forests.amiforest",
     "IForest": "forests.iforest",
     "SCiForest": "forests.sciforest",
+    "StreamingAMCIForest": "streaming.stream",
+    "XMeans": "clusters.xmeans",
     "load": "loading",
 }
-_SUBMODULES = {"datasets", "detectors", "plot", "reference", "study"}
+_SUBMODULES = {"dask", "datasets", "detectors", "plot", "reference", "river", "study"}
 __all__ = list(_HOMES)
 
 

@@ -61,17 +61,19 @@ cdef int open_block(Block* block, Py_ssize_t n_rows, Py_ssize_t d) except -1:
 
 
 cdef void load_block(
-    Block* block, const double* X, Py_ssize_t n_rows, Py_ssize_t d
+    Block* block, const double* X, Py_ssize_t n_rows, Py_ssize_t d, const int64_t* chosen=NULL
 ) noexcept nogil:
-    """Copy the next rows in, up to BLOCK of them."""
+    """Copy the next rows in, or the next chosen ones, up to BLOCK of them."""
+    cdef const double* row
     cdef Py_ssize_t i, j
     block.rows = min(<Py_ssize_t>BLOCK, n_rows)
     block.width = 1
     while block.width < block.rows:
         block.width *= 2
     for i in range(block.rows):
+        row = X + (chosen[i] if chosen else i) * d
         for j in range(d):
-            block.columns[j * block.stride + i] = X[i * d + j]
+            block.columns[j * block.stride + i] = row[j]
 
 
 cdef inline void sweep_node(
@@ -304,10 +306,10 @@ cdef class Walker:
     cdef inline double length(self, Block* block, Py_ssize_t slot) noexcept nogil:
         return block.edges[slot] + self.leaf_length[~block.at[slot]]
 
-    cdef int open(self, Block* block, const double[:, ::1] X) except -1:
+    cdef int open(self, Block* block, const double[:, ::1] X, Py_ssize_t copies=1) except -1:
         if X.shape[1] != self.n_columns:
             raise ValueError(f"the forest has {self.n_columns} columns, the rows {X.shape[1]}")
-        return open_block(block, X.shape[0], X.shape[1])
+        return open_block(block, X.shape[0], copies * X.shape[1])
 
     def path_lengths(self, const double[:, ::1] X, bint per_tree):
         """h(x) as rows x trees, or else E(h(x)) as rows x 1."""
@@ -343,3 +345,4 @@ cdef class Walker:
 
 
 include "_blame.pxi"
+include "_attention.pxi"

@@ -60,15 +60,19 @@ def grow_trees(
     Py_ssize_t tau,
     Py_ssize_t height_limit,
 ):
-    """The node arrays of one tree per subsample. With tau = 0, splits are iForest's."""
+    """The node arrays of one tree per subsample. With tau = 0, splits are iForest's.
+
+    "leaf_rows" holds the subsamples again, in the order of the leaves that their rows reached.
+    """
     cdef Py_ssize_t tree, n_trees = subsamples.shape[0], psi = subsamples.shape[1]
     cdef Grower grower = Grower(X, psi, n_trees * (2 * psi - 1), q, tau, height_limit)
     cdef int64_t[::1] n_nodes = np.empty(n_trees, np.int64)
+    cdef int64_t[::1] leaf_rows = np.array(subsamples).ravel()
     with nogil:
         for tree in range(n_trees):
-            n_nodes[tree] = grower.grow(&subsamples[tree, 0], streams[tree])
+            n_nodes[tree] = grower.grow(&leaf_rows[tree * psi], streams[tree])
     nodes = {name: array[: grower.used] for name, array in grower.arrays.items()}
-    return {"n_nodes": np.asarray(n_nodes), **nodes}
+    return {"n_nodes": np.asarray(n_nodes), "leaf_rows": np.asarray(leaf_rows), **nodes}
 
 
 @cython.final
@@ -84,7 +88,7 @@ cdef class Grower:
     cdef int32_t[:, ::1] attributes
     cdef double[:, ::1] weights, centres
     # Scratch space.
-    cdef int64_t[::1] rows, right_rows, shuffle, swaps, checked_at
+    cdef int64_t[::1] right_rows, shuffle, swaps, checked_at
     cdef unsigned char[::1] varies
     cdef unsigned char[::1] stack
     cdef int32_t[:, ::1] lane_attributes
@@ -101,7 +105,7 @@ cdef class Grower:
         self.attributes = arrays["attributes"] = np.empty((capacity, q), np.int32)
         self.weights = arrays["weights"] = np.empty((capacity, q))
         self.centres = arrays["centres"] = np.empty((capacity, q))
-        self.rows, self.right_rows = np.empty((2, psi), np.int64)
+        self.right_rows = np.empty(psi, np.int64)
         self.shuffle = np.arange(d, dtype=np.int64)
         self.swaps, self.checked_at = np.full((2, d), -1, np.int64)
         self.varies = np.empty(d, np.uint8)
@@ -110,19 +114,18 @@ cdef class Grower:
         self.lane_weights, self.lane_centres = np.zeros((2, q, LANES))
         self.lanes = aligned_lanes(3, psi)
 
-    cdef Py_ssize_t grow(self, const int64_t* subsample, uint64_t stream) noexcept nogil:
+    cdef Py_ssize_t grow(self, int64_t* subsample, uint64_t stream) noexcept nogil:
         """Append one tree, depth first and left first, and return its node count."""
         cdef Pending* stack = <Pending*>&self.stack[0]
         cdef Py_ssize_t root = self.used, pending = 1, node, n_left
         cdef int64_t* rows
         cdef Pending part
         self.stream = stream
-        memcpy(&self.rows[0], subsample, self.psi * sizeof(int64_t))
         stack[0] = Pending(0, self.psi, 0, -1)
         while pending:
             pending -= 1
             part = stack[pending]
-            rows = &self.rows[part.start]
+            rows = subsample + part.start
             node = self.add_leaf(part.size)
             if part.right_child_of >= 0:
                 self.right[part.right_child_of] = node - root

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from sciforest.core.storage import require, require_array, storable
-from sciforest.core.tables import Column, Text, label
+from sciforest.core.tables import Column, Text, as_text
 
 _COMMON_SHARE = 0.1  # enough rows in a subsample for a tree to model the category on its own
 
@@ -51,9 +51,7 @@ class Vocabulary:
 
     def positions(self, column: Column) -> np.ndarray:
         """Each row's place in `labels`; one past the end for an unseen category."""
-        if not isinstance(column, Text):
-            distinct, codes = np.unique(column, return_inverse=True)
-            column = Text(codes, [label(value) for value in distinct], declared=True)
+        column = as_text(column)
         unseen = len(self.labels)
         places = [self._position.get(name, unseen) for name in column.labels]
         return np.array(places, np.int32)[column.codes]

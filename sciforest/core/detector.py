@@ -20,7 +20,36 @@ _FENCE_ROWS = 2048
 _WHOLE = slice(None)
 
 
-class Detector(OutlierMixin, BaseEstimator, ABC):
+class Scorer(OutlierMixin, BaseEstimator, ABC):
+    """What scikit-learn expects of an outlier estimator, from a score and a threshold."""
+
+    @abstractmethod
+    def anomaly_score(self, X: Any) -> np.ndarray: ...
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Minus `anomaly_score`, since scikit-learn wants lower to mean more anomalous."""
+        return -self.anomaly_score(X)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """`threshold_` minus `anomaly_score`: negative for anomalies."""
+        scores = self.anomaly_score(X)
+        return np.subtract(self.threshold_, scores, out=scores)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """-1 for an anomaly, +1 for a normal row."""
+        return np.where(self.anomaly_score(X) > self.threshold_, -1, 1)
+
+    @property
+    def offset_(self) -> float:
+        return -self.threshold_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class Detector(Scorer):
     """A scikit-learn outlier estimator that reads its rows through the shared input layer.
 
     Attributes
@@ -76,31 +105,46 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
         """Fit, and label the training rows: -1 for an anomaly, +1 for a normal row."""
         return np.where(self.fit_score(X) > self.threshold_, -1, 1)
 
-    def _train(self, X: Any, want_scores: bool) -> np.ndarray:
-        automatic = isinstance(self.contamination, str) and self.contamination == "auto"
-        if not automatic:
-            rate = parameters.number('contamination, unless "auto",', self.contamination, 0, 0.5)
+    def _check_parameters(self) -> None:
+        if not self._automatic:
+            parameters.number('contamination, unless "auto",', self.contamination, 0, 0.5)
         if self.n_jobs is not None and not (
             isinstance(self.n_jobs, int | np.integer) and self.n_jobs
         ):
             raise ValueError(f"n_jobs must be None or a non-zero integer, got {self.n_jobs!r}")
+
+    def _train(self, X: Any, want_scores: bool) -> np.ndarray:
+        self._check_parameters()
         table = as_table(X)
         self._check_size(table)
         before = dict(vars(self))
         try:
             self.encoder_, table = Encoder.fit(table)
             self._fit(table)
-            scores = self._training_scores(table) if want_scores or not automatic else np.empty(0)
-            if not automatic:
-                self.threshold_ = _cut(scores, rate)
-            elif want_scores:
-                self.threshold_ = self._fence(scores[spread_rows(len(scores), _FENCE_ROWS)])
-            else:
-                self.threshold_ = self._fence(self._fence_scores(table))
+            every_row = want_scores or not self._automatic
+            scores = self._training_scores(table) if every_row else self._fence_scores(table)
+            self.threshold_ = self._threshold(scores)
         except BaseException:  # a failed or interrupted refit leaves the old model whole
             self.__dict__ = before
             raise
         return scores
+
+    def _fit_and_sample(self, table: Table, rows: np.ndarray) -> np.ndarray:
+        """Fit, but take the threshold from these rows alone. Returns their scores."""
+        self.encoder_, table = Encoder.fit(table)
+        self._fit(table)
+        scores = self._score(self.encoder_.encode(table, rows))
+        self.threshold_ = self._threshold(scores)
+        return scores
+
+    @property
+    def _automatic(self) -> bool:
+        return isinstance(self.contamination, str) and self.contamination == "auto"
+
+    def _threshold(self, scores: np.ndarray) -> float:
+        if self._automatic:
+            return self._fence(scores[spread_rows(len(scores), _FENCE_ROWS)])
+        return _cut(scores, float(self.contamination))
 
     def _check_size(self, table: Table) -> None:
         if not table.n_columns:
@@ -117,19 +161,6 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
     def anomaly_score(self, X: Any) -> np.ndarray:
         """One float64 per row; higher is more anomalous."""
         return self._in_chunks(self._align(X), self._score)
-
-    def score_samples(self, X: Any) -> np.ndarray:
-        """Minus `anomaly_score`, since scikit-learn wants lower to mean more anomalous."""
-        return -self.anomaly_score(X)
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """`threshold_` minus `anomaly_score`: negative for anomalies."""
-        scores = self.anomaly_score(X)
-        return np.subtract(self.threshold_, scores, out=scores)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """-1 for an anomaly, +1 for a normal row."""
-        return np.where(self.anomaly_score(X) > self.threshold_, -1, 1)
 
     def set_threshold(self, X: Any, false_alarm_rate: float) -> Self:
         """Move the threshold so that it flags this share of X, rows known to be normal.
@@ -177,10 +208,6 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
         return result
 
     @property
-    def offset_(self) -> float:
-        return -self.threshold_
-
-    @property
     def n_features_in_(self) -> int:
         return len(self.feature_kinds_)
 
@@ -193,11 +220,6 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
         if (names := self._fitted_encoder().schema.names) is None:
             raise AttributeError("the training columns had no names")
         return np.array(names, object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 def _cut(scores: np.ndarray, rate: float) -> float:

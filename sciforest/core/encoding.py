@@ -164,6 +164,17 @@ def _refuse_infinities(X: np.ndarray, table: Table, rows: Rows, sources: np.ndar
         )
 
 
+def refuse_infinite_cells(table: Table) -> None:
+    """The check that encoding makes, for callers that must know before they begin."""
+    whole = isinstance(table.data, np.ndarray)
+    for j, part in enumerate([table.data] if whole else table.data):
+        if isinstance(part, np.ndarray) and part.dtype.kind == "f":
+            for rows in pieces(table.n_rows, 8192):
+                if np.count_nonzero(np.isinf(X := part[rows])):
+                    sources = np.arange(j, table.n_columns)
+                    _refuse_infinities(X.reshape(len(X), -1), table, rows, sources)
+
+
 def _median_and_spread(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's lower median, and the 90th percentile of its non-zero half-deviations."""
 

@@ -27,6 +27,10 @@ def choice(name: str, value: Any, *options: Any) -> Any:
     return value
 
 
+def flag(name: str, value: Any) -> bool:
+    return bool(choice(name, value, True, False))
+
+
 def seed(random_state: Any) -> int:
     """The 64-bit seed. An integer is used as it is, so it can be passed to the reference too."""
     if isinstance(random_state, Integral):

@@ -31,13 +31,13 @@ class Schema:
             return cls(None, ("number",) * table.n_columns, (None,) * table.n_columns)
         coders: list[Vocabulary | Clock | None] = []
         for j, column in enumerate(table.data):
-            if isinstance(column, Text) and not _is_empty(column):
+            if isinstance(column, Text) and not is_empty(column):
                 coders.append(Vocabulary.fit(column, table.describe(j)))
             elif isinstance(column, np.ndarray) and column.dtype.kind == "M":
                 coders.append(Clock.fit(seconds(column[spread_rows(len(column), _CLOCK_ROWS)])))
             else:
                 coders.append(None)
-        kinds = ("number" if _is_empty_text(column) else _kind(column) for column in table.data)
+        kinds = ("number" if _is_empty_text(column) else kind_of(column) for column in table.data)
         return cls(table.names, tuple(kinds), tuple(coders))
 
     def _validate(self) -> None:
@@ -78,29 +78,24 @@ class Schema:
 
     @staticmethod
     def _reorder(table: Table, wanted: tuple[str, ...], given: tuple[str, ...]) -> Table:
+        refuse_other_names(wanted, given)
         place = {name: j for j, name in enumerate(given)}
-        problems = {
-            "missing": [name for name in wanted if name not in place],
-            "not seen in training": sorted(set(given) - set(wanted)),
-        }
-        if found := [f"{problem}: {names[:10]}" for problem, names in problems.items() if names]:
-            raise ValueError(f"the columns differ from those in training; {'; '.join(found)}")
         return replace(table, data=[table.column(place[name]) for name in wanted], names=wanted)
 
     def _convert(self, table: Table, j: int) -> np.ndarray:
         column, coder = table.column(j), self.coders[j]
         if isinstance(coder, Vocabulary):
             return coder.positions(column)
-        if isinstance(column, np.ndarray) and _kind(column) == self.kinds[j]:
+        if isinstance(column, np.ndarray) and kind_of(column) == self.kinds[j]:
             return seconds(column) if self.kinds[j] == "datetime" else column
-        if _is_empty(column):
+        if is_empty(column):
             return np.full(len(column), np.nan)
         if isinstance(column, Text) and set(column.labels) <= {"true", "false", None}:
             truth = {"true": 1.0, "false": 0.0, None: np.nan}
             return np.array([truth[name] for name in column.labels])[column.codes]
         raise ValueError(
             f"{table.describe(j)} held {self.kinds[j]} values in training, "
-            f"but holds {_kind(column)} values now"
+            f"but holds {kind_of(column)} values now"
         )
 
     def features(self, aligned: Table, rows: Rows) -> np.ndarray:
@@ -109,7 +104,7 @@ class Schema:
             return np.ascontiguousarray(aligned.data[rows], np.float64)
         parts: list[np.ndarray] = []
         for column, coder in zip(aligned.data, self.coders, strict=True):
-            values = column[rows]  # type: ignore[index]
+            values = np.asarray(column[rows])
             if isinstance(coder, Vocabulary):
                 parts.extend(coder.features[values].T)
             else:
@@ -121,19 +116,25 @@ class Schema:
         tails = np.ones((n_rows, len(self.kinds)))
         for j, coder in enumerate(self.coders):
             if coder:
-                values = aligned.column(j)[rows]  # type: ignore[index]
+                values = np.asarray(aligned.column(j)[rows])
                 rare = isinstance(coder, Vocabulary)
                 tails[:, j] = coder.tails[values] if rare else ~coder.is_wild(values)  # type: ignore[union-attr]
         return tails
 
 
-def _kind(column: Column) -> str:
+def refuse_other_names(wanted: tuple[str, ...], given: tuple[str, ...], advice: str = "") -> None:
+    problems = {"missing": {*wanted} - {*given}, "not seen in training": {*given} - {*wanted}}
+    if found := [f"{what}: {sorted(names)[:10]}" for what, names in problems.items() if names]:
+        raise ValueError(f"the columns differ from those in training; {'; '.join(found)}{advice}")
+
+
+def kind_of(column: Column) -> str:
     if isinstance(column, Text):
         return "category"
     return "datetime" if column.dtype.kind == "M" else "number"
 
 
-def _is_empty(column: Column) -> bool:
+def is_empty(column: Column) -> bool:
     """Nothing but gaps, which every library types in its own way."""
     if isinstance(column, Text):
         return all(name is None for name in column.labels)
@@ -141,4 +142,4 @@ def _is_empty(column: Column) -> bool:
 
 
 def _is_empty_text(column: Column) -> bool:
-    return isinstance(column, Text) and _is_empty(column)
+    return isinstance(column, Text) and is_empty(column)

@@ -3,7 +3,7 @@
 import dataclasses
 import types
 from functools import cache
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -23,6 +23,15 @@ def storable(cls: Class) -> Class:
     """
     _STORABLE[cls.__name__] = cls
     return cls
+
+
+class Cached:
+    """A dataclass whose cached properties are not pickled: the next processor may differ."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
 def require(condition: Any, what: str) -> None:

@@ -23,6 +23,10 @@ class Text:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def __getitem__(self, rows: np.ndarray | slice) -> "Text":
+        present, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Text(codes, [self.labels[code] for code in present.tolist()], self.declared)
+
 
 Column = np.ndarray | Text  # an array holds numbers or date-times
 
@@ -38,6 +42,16 @@ class Table:
 
     def column(self, j: int) -> Column:
         return self.data[:, j] if isinstance(self.data, np.ndarray) else self.data[j]
+
+    def rows(self, rows: slice) -> "Table":
+        """Some of the rows."""
+        n_rows = len(range(self.n_rows)[rows])
+        if n_rows == self.n_rows:
+            return self
+        data = (
+            self.data[rows] if isinstance(self.data, np.ndarray) else [c[rows] for c in self.data]
+        )
+        return Table(data, n_rows, self.n_columns, self.names)
 
     def describe(self, j: int) -> str:
         """Column j, as messages name it."""
@@ -168,6 +182,14 @@ def label(value: Any) -> str | None:
         return None
     text = str(value)
     return text.lower() if text in ("True", "False", "TRUE", "FALSE") else text
+
+
+def as_text(column: Column) -> Text:
+    """The column's values as categories."""
+    if isinstance(column, Text):
+        return column
+    distinct, codes = np.unique(column, return_inverse=True)
+    return Text(codes, [label(value) for value in distinct], declared=True)
 
 
 def spread_rows(n_rows: int, at_most: int) -> np.ndarray | slice:

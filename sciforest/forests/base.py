@@ -11,9 +11,9 @@ from sciforest.core.encoding import Encoded
 from sciforest.core.storage import require
 from sciforest.core.tables import Table
 from sciforest.forests.discounts import blame_shares, discounts
-from sciforest.forests.fence import BALANCED_FENCE
+from sciforest.forests.fence import BALANCED_FENCE, Fence
 from sciforest.forests.forest import Forest
-from sciforest.forests.growing import Recipe, grow
+from sciforest.forests.growing import Recipe, grow_with_rows
 from sciforest.forests.printing import format_tree
 from sciforest.reference.tree import Tree, anomaly_score
 
@@ -25,29 +25,24 @@ def subsample_size(max_samples: Any, n_rows: int) -> int:
     return min(n_rows, parameters.integer("max_samples", max_samples, 3))
 
 
-class ForestDetector(Detector):
-    """A detector that scores by the mean path length in one forest."""
+class PathDetector(Detector):
+    """A detector that scores by expected path length."""
 
     n_estimators: int
     max_samples: int | float
     random_state: Any
     backend: str
-    forest_: Forest
-    _fence_rule = BALANCED_FENCE
+    forest_: Any  # a `Forest`, or several that are read as one
 
-    @abstractmethod
-    def _recipe(self, t: int, psi: int) -> Recipe: ...
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        parameters.integer("n_estimators", self.n_estimators, 1)
+        parameters.choice("backend", self.backend, "cython", "python")
+        subsample_size(self.max_samples, 3)
 
-    def _fit(self, table: Table) -> None:
-        t = parameters.integer("n_estimators", self.n_estimators, 1)
-        self.forest_ = grow(
-            self._recipe(t, subsample_size(self.max_samples, table.n_rows)),
-            lambda rows: self.encoder_.encode(table, rows).X,
-            table.n_rows,
-            parameters.seed(self.random_state),
-            parameters.choice("backend", self.backend, "cython", "python"),
-            self.n_jobs,
-        )
+    @property
+    def _fence_rule(self) -> Fence:
+        return BALANCED_FENCE
 
     def _score(self, rows: Encoded) -> np.ndarray:
         forest = self.forest_
@@ -77,6 +72,25 @@ class ForestDetector(Detector):
     def max_samples_(self) -> int:
         """ψ as used: at most the number of training rows."""
         return self.forest_.psi
+
+
+class ForestDetector(PathDetector):
+    """A detector with one forest, whose trees count equally."""
+
+    forest_: Forest
+
+    @abstractmethod
+    def _recipe(self, t: int, psi: int) -> Recipe: ...
+
+    def _fit(self, table: Table) -> None:
+        self.forest_, _, _ = grow_with_rows(
+            self._recipe(int(self.n_estimators), subsample_size(self.max_samples, table.n_rows)),
+            lambda rows: self.encoder_.encode(table, rows).X,
+            table.n_rows,
+            parameters.seed(self.random_state),
+            self.backend,
+            self.n_jobs,
+        )
 
     def path_lengths(self, X: Any) -> np.ndarray:
         """Each row's path length h(x) in each tree, as rows x trees."""

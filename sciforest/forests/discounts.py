@@ -31,15 +31,16 @@ def blame_shares(blame: np.ndarray, factors: np.ndarray | None, encoder: Encoder
     if encoder.n_features > len(encoder.gap_share):
         starts = encoder.schema.sources.searchsorted(np.arange(len(encoder.gap_share)))
         blame = np.add.reduceat(blame, starts, axis=1)
-    shares = _normalised(blame)
+    shares = normalised(blame)
     if factors is None:
         return shares
     # The trees answer for the part of the path that the discounts leave.
     kept = factors.prod(axis=1, keepdims=True)
-    return kept * shares + (1 - kept) * _normalised(-np.log(factors))
+    return kept * shares + (1 - kept) * normalised(-np.log(factors))
 
 
-def _normalised(weights: np.ndarray) -> np.ndarray:
+def normalised(weights: np.ndarray) -> np.ndarray:
+    """Scale each row, in place, to sum to 1."""
     totals = weights.sum(axis=1, keepdims=True)
     if not totals.all():  # nothing stands out, so no column does
         weights[totals[:, 0] == 0] = 1

@@ -1,20 +1,22 @@
 """A grown forest as flat arrays, which both backends produce and read."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from sciforest.core.kernels import kernel
-from sciforest.core.storage import require, require_array, storable
+from sciforest.core.storage import Cached, require, require_array, storable
 from sciforest.reference import tree as reference
 from sciforest.reference.blame import WITNESS_ONE_IN, blame
+
+_SMALL_HEIGHTS = np.array([reference.c(m) for m in range(257)])
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Forest:
+class Forest(Cached):
     """Trees laid end to end, each with its nodes depth first and left first."""
 
     n_columns: int
@@ -81,11 +83,18 @@ class Forest:
         """Rows in each tree's subsample."""
         return int(self.size[0])
 
+    @property
+    def n_leaves(self) -> np.ndarray:
+        """Per tree."""
+        return (self.n_nodes + 1) // 2
+
     def unbuilt_heights(self) -> np.ndarray:
         """c(size) for each leaf, and 0 for each inner node."""
         sizes = np.where(self.right < 0, self.size, 1)
-        distinct = np.unique(sizes)
-        return np.array([reference.c(m) for m in distinct.tolist()])[distinct.searchsorted(sizes)]
+        heights = _SMALL_HEIGHTS.take(sizes, mode="clip")
+        large = sizes >= len(_SMALL_HEIGHTS)
+        heights[large] = [reference.c(m) for m in sizes[large].tolist()]
+        return heights
 
     @cached_property
     def trees(self) -> list[reference.Tree]:
@@ -152,7 +161,3 @@ class Forest:
         require(size.min() >= 1 and (size[roots] == size[0]).all() and size[0] >= 2, "node sizes")
         require((size[left] + size[right] == size[inner]).all(), "node sizes")
         require((self.limit[inner] > 0).all(), "ranges")
-
-    def __getstate__(self) -> dict[str, Any]:
-        # The cached layouts are rebuilt on demand, perhaps on another processor.
-        return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -15,6 +15,8 @@ from sciforest.reference.sciforest import sciforest
 _TASK_SIZE = 50_000
 _MAX_NODES = 2**31 - 1
 
+Take = Callable[[np.ndarray | slice], np.ndarray]  # row numbers -> those rows
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -27,15 +29,13 @@ class Recipe:
     tau: int = 0
 
 
-def grow(
-    recipe: Recipe,
-    take: Callable[[np.ndarray | slice], np.ndarray],
-    n_rows: int,
-    seed: int,
-    backend: str,
-    n_jobs: int | None,
-) -> Forest:
-    """Grow on a table of `n_rows`. The kernels `take` only the rows that they draw."""
+def grow_with_rows(
+    recipe: Recipe, take: Take, n_rows: int, seed: int, backend: str, n_jobs: int | None
+) -> tuple[Forest, np.ndarray, np.ndarray | None]:
+    """Grow on a table of `n_rows`. The kernels `take` only the rows that they draw.
+
+    Also returns the rows taken and, from the kernels, their positions leaf by leaf.
+    """
     t, psi, tau = recipe.t, min(recipe.psi, n_rows), recipe.tau
     if t * 2 * psi > _MAX_NODES:
         raise ValueError(f"n_estimators x max_samples is {t * psi}; the limit is {_MAX_NODES // 2}")
@@ -43,7 +43,7 @@ def grow(
         X = take(slice(None))
         q = min(recipe.q, X.shape[1])
         trees = sciforest(X, t, psi, q, tau, seed) if tau else iforest(X, t, psi, seed)
-        return Forest.from_trees(trees, X.shape[1], q, recipe.acceptable_range)
+        return Forest.from_trees(trees, X.shape[1], q, recipe.acceptable_range), X, None
 
     subsamples, streams = kernel("_tree").draw_subsamples(seed, t, n_rows, psi)
     if n_rows <= subsamples.size:
@@ -60,4 +60,5 @@ def grow(
     trees_per_task = max(1, _TASK_SIZE // (psi * max(1, q * tau)))
     parts = threads.run(grow_some, threads.pieces(t, trees_per_task), n_jobs)
     arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return Forest(X.shape[1], recipe.acceptable_range, **arrays)
+    leaf_rows = arrays.pop("leaf_rows")
+    return Forest(X.shape[1], recipe.acceptable_range, **arrays), X, leaf_rows

@@ -58,5 +58,5 @@ class IForest(ForestDetector):
         super()._fit(table)
 
     def _recipe(self, t: int, psi: int) -> Recipe:
-        ranged = parameters.choice("acceptable_range", self.acceptable_range, True, False)
-        return Recipe(t, psi, acceptable_range=bool(ranged))
+        ranged = parameters.flag("acceptable_range", self.acceptable_range)
+        return Recipe(t, psi, acceptable_range=ranged)

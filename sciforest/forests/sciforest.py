@@ -5,7 +5,7 @@ from typing import Any
 from sciforest.core import parameters
 from sciforest.core.storage import storable
 from sciforest.forests.base import ForestDetector
-from sciforest.forests.fence import CHAIN_FENCE
+from sciforest.forests.fence import CHAIN_FENCE, Fence
 from sciforest.forests.growing import Recipe
 
 
@@ -45,8 +45,6 @@ class SCiForest(ForestDetector):
     array([ 1, -1])
     """
 
-    _fence_rule = CHAIN_FENCE
-
     def __init__(
         self,
         n_estimators: int = 100,
@@ -67,6 +65,10 @@ class SCiForest(ForestDetector):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.backend = backend
+
+    @property
+    def _fence_rule(self) -> Fence:
+        return CHAIN_FENCE
 
     def _recipe(self, t: int, psi: int) -> Recipe:
         q = parameters.integer("n_attributes", self.n_attributes, 1)

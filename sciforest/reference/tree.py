@@ -84,13 +84,17 @@ def grow_tree(X: np.ndarray, make_node: MakeNode, stream: RandomStream) -> Tree:
     return T
 
 
+def subsample(n: int, psi: int, stream: RandomStream) -> list[int]:
+    """ψ of n row numbers, drawn without replacement."""
+    return list(islice(stream.shuffled(n), psi))
+
+
 def grow_forest(X: np.ndarray, t: int, psi: int, make_node: MakeNode, seed: int) -> list[Tree]:
-    """The training stage (§4): t trees, each on ψ rows drawn without replacement."""
+    """The training stage (§4): t trees, each on its own subsample."""
     forest = []
     for index in range(t):
         stream = tree_stream(seed, index)
-        subsample = list(islice(stream.shuffled(len(X)), psi))
-        forest.append(grow_tree(X[subsample], make_node, stream))
+        forest.append(grow_tree(X[subsample(len(X), psi, stream)], make_node, stream))
     return forest
 
 

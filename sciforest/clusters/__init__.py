@@ -1,0 +1,1 @@
+"""X-means, for users and for the clustered forests."""

@@ -1,0 +1,70 @@
+"""Choose the number of clusters, by the paper's rule or by the best global BIC."""
+
+import numpy as np
+
+from sciforest.core.kernels import kernel
+from sciforest.reference import xmeans as reference
+from sciforest.reference.xmeans import Clusters, KMeans, Split, bic, try_split
+
+
+def nearest(D: np.ndarray, mu: np.ndarray, backend: str) -> np.ndarray:
+    """Each row's nearest centroid."""
+    return (kernel("_kmeans") if backend == "cython" else reference).nearest(D, mu)
+
+
+def find_clusters(
+    D: np.ndarray, K_min: int, K_max: int, I_max: int, past_refusals: bool, seed: int, backend: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's cluster, and the centroids."""
+    k_means = _compiled_k_means if backend == "cython" else reference.k_means
+    if not past_refusals or K_max == 1:
+        return reference.x_means(D, K_min, K_max, I_max, seed, k_means)
+    # Early splits may cut through a cluster, so go well past K_max and then mend by merging.
+    pieces = k_means(D, _split_regardless(D, 2 * K_max, I_max, k_means), I_max)
+    best = k_means(D, _best_merger(pieces, K_min, K_max), I_max)
+    return best.labels, best.mu
+
+
+def _compiled_k_means(D: np.ndarray, mu: np.ndarray, I_max: int) -> Clusters:
+    return Clusters(*kernel("_kmeans").k_means(D, mu, I_max))
+
+
+def _split_regardless(D: np.ndarray, K: int, I_max: int, k_means: KMeans) -> np.ndarray:
+    """Up to K centroids, always making the split that saves the most squared error."""
+    members, mu = [D], [D[0]]
+    splits: list[Split | None] = []
+    while len(mu) < K:
+        splits += [try_split(rows, I_max, k_means) for rows in members[len(splits) :]]
+        i = int(np.argmax([split.error_saved if split else -np.inf for split in splits]))
+        if not (split := splits.pop(i)):
+            break
+        rows, children = members.pop(i), split.children
+        del mu[i]
+        members += [rows.compress(children.labels == side, axis=0) for side in (0, 1)]
+        mu += list(children.mu)
+    return np.array(mu)
+
+
+def _best_merger(pieces: Clusters, K_min: int, K_max: int) -> np.ndarray:
+    """Merge the cheapest pair again and again (Ward's rule); the centroids at the best BIC."""
+    mu, sizes, SSE = pieces.mu.copy(), pieces.sizes.astype(float), pieces.errors.sum()
+    alive = np.ones(len(mu), bool)
+
+    def merging_costs(i: int) -> np.ndarray:
+        added_error = ((mu - mu[i]) ** 2).sum(axis=1) * (sizes * sizes[i] / (sizes + sizes[i]))
+        added_error[i] = added_error[~alive] = np.inf
+        return added_error
+
+    costs = np.array([merging_costs(i) for i in range(len(mu))])
+    best, best_bic = pieces.mu, -np.inf
+    for K in range(len(mu), K_min - 1, -1):
+        if K_max >= K and (score := bic(sizes[alive], SSE, mu.shape[1])) >= best_bic:
+            best, best_bic = mu[alive], score
+        i, j = divmod(int(costs.argmin()), len(mu))
+        SSE += costs[i, j]
+        sizes[i] += sizes[j]
+        mu[i] += (mu[j] - mu[i]) * (sizes[j] / sizes[i])
+        alive[j] = False
+        costs[j] = costs[:, j] = np.inf
+        costs[i] = costs[:, i] = merging_costs(i)
+    return best

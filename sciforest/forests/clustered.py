@@ -1,0 +1,99 @@
+"""A forest for each cluster, and perhaps one for all rows, read as one model."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sciforest.clusters.search import nearest
+from sciforest.core.kernels import kernel
+from sciforest.core.storage import Cached, require, require_array, storable
+from sciforest.forests.attention import AttendedForest
+from sciforest.forests.discounts import normalised
+from sciforest.reference.tree import c
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class ClusteredForest(Cached):
+    """A row's path length is the sum, over the forests that it visits, of factor x ĥ(x)."""
+
+    psi: int  # lengths are in the units of a tree over this many rows
+    scaled: bool  # the centroids are in standardised units
+    centroids: np.ndarray
+    # One per centroid. A further one, if any, is for all rows.
+    forests: tuple[AttendedForest, ...]
+    global_weight: float
+    shared_depth: bool  # else each forest's lengths are measured against its own c(ψ)
+
+    @property
+    def n_columns(self) -> int:
+        return self.forests[0].forest.n_columns
+
+    @property
+    def acceptable_range(self) -> bool:
+        return self.forests[0].forest.acceptable_range
+
+    @cached_property
+    def factors(self) -> list[float]:
+        weights = [1 - self.global_weight] * len(self.centroids) + [self.global_weight]
+        return [
+            weight if self.shared_depth else weight * c(self.psi) / c(part.forest.psi)
+            for part, weight in zip(self.forests, weights, strict=False)
+        ]
+
+    def labels(self, X: np.ndarray, backend: str) -> np.ndarray:
+        """The cluster whose forest scores each row."""
+        placed = self.forests[0].standardise(X) if self.scaled else X
+        return nearest(placed, self.centroids, backend)
+
+    def visits(self, X: np.ndarray, backend: str) -> Iterator[tuple[int, np.ndarray | slice]]:
+        """Each forest's number, and the rows that visit it."""
+        if K := len(self.centroids):
+            labels = self.labels(X, backend)
+            for k in np.unique(labels).tolist():
+                yield k, np.flatnonzero(labels == k)
+        if len(self.forests) > K:
+            yield K, slice(None)
+
+    @cached_property
+    def _router(self) -> Any:
+        attenders, factors = tuple(part.attender for part in self.forests), np.array(self.factors)
+        return kernel("_traverse").Router(attenders, factors, self.centroids, self.scaled)
+
+    def expected_path_lengths(self, X: np.ndarray, backend: str) -> np.ndarray:
+        if backend == "cython":
+            return self._router.lengths(X)
+        lengths = np.zeros(len(X))
+        for k, rows in self.visits(X, backend):
+            lengths[rows] += self.factors[k] * self.forests[k].lengths(X[rows], backend)
+        return lengths
+
+    def blame(self, X: np.ndarray, backend: str) -> np.ndarray:
+        """Rows x features: each visited forest's shares, in proportion to its factor."""
+        blame = np.zeros(X.shape)
+        for k, rows in self.visits(X, backend):
+            shares = normalised(self.forests[k].forest.blame(X[rows], backend))
+            blame[rows] += self.factors[k] * shares
+        return blame
+
+    def per_tree(
+        self, X: np.ndarray, backend: str, measure: Callable[[int, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """`measure` of the trees that each row visits: its cluster's, then the global forest's."""
+        K, t = len(self.centroids), len(self.forests[0].w)
+        result = np.empty((len(X), 2 * t if 0 < K < len(self.forests) else t))
+        for k, rows in self.visits(X, backend):
+            result[rows, slice(-t, None) if k == K else slice(t)] = measure(k, X[rows])
+        return result
+
+    def _validate(self) -> None:
+        require(self.forests and 2 <= self.psi < 2**31, "forests")
+        d, K = self.n_columns, len(self.centroids)
+        require_array(self.centroids, np.float64, (K, d), "centroids")
+        require(0 <= self.global_weight <= 1 and (K or self.global_weight == 1), "global weight")
+        require(len(self.forests) == K + (self.global_weight > 0), "number of forests")
+        shapes = {(part.forest.n_columns, len(part.w)) for part in self.forests}
+        require(shapes == {(d, len(self.forests[0].w))}, "forests")

@@ -1,0 +1,1 @@
+"""Score rows as they arrive, and keep learning from them."""

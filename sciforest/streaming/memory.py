@@ -1,0 +1,82 @@
+"""The rows that a stream remembers: the latest window, and a sample of the past before it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sciforest.core.storage import require, require_array, storable
+from sciforest.core.tables import Table
+from sciforest.streaming.columns import Columns
+
+
+@storable
+@dataclass(eq=False)
+class Memory:
+    """Rows in order of arrival. The arrays have room for those due before the next refresh."""
+
+    columns: Columns
+    n_rows: int
+    values: np.ndarray
+    arrival: np.ndarray  # each row's number in the stream, from 0
+    alarmed: np.ndarray  # it scored above the automatic fence when it arrived
+    in_burst: np.ndarray  # as last judged
+
+    @classmethod
+    def empty(cls, columns: Columns, room: int) -> "Memory":
+        nothing = np.zeros(0, bool)
+        memory = cls(
+            columns, 0, np.empty((0, len(columns.kinds))), np.zeros(0, np.int64), nothing, nothing
+        )
+        return memory.keeping(nothing, 0, room, drop_empty=False)
+
+    @property
+    def room(self) -> int:
+        return len(self.arrival) - self.n_rows
+
+    @property
+    def n_seen(self) -> int:
+        return int(self.arrival[self.n_rows]) if self.room else int(self.arrival[-1]) + 1
+
+    def append(self, table: Table) -> None:
+        self.columns = self.columns.widened(table)
+        if added := len(self.columns.kinds) - self.values.shape[1]:
+            self.values = np.pad(self.values, ((0, 0), (0, added)), constant_values=np.nan)
+        self.values[self.n_rows : self.n_rows + table.n_rows] = self.columns.pack(table)
+        self.n_rows += table.n_rows
+
+    def keeping(self, kept: np.ndarray, n_seen: int, room: int, drop_empty: bool) -> "Memory":
+        """A full memory's kept rows, with room for more."""
+        columns, values = self.columns.compacted(self.values.compress(kept, axis=0), drop_empty)
+        return Memory(
+            columns,
+            len(values),
+            np.concatenate([values, np.full((room, values.shape[1]), np.nan)]),
+            np.append(self.arrival[kept], np.arange(n_seen, n_seen + room)),
+            np.append(self.alarmed[kept], np.zeros(room, bool)),
+            np.append(self.in_burst[kept], np.zeros(room, bool)),
+        )
+
+    def _validate(self) -> None:
+        size = len(self.arrival)
+        require_array(self.arrival, np.int64, (size,), "row numbers")
+        require_array(self.alarmed, np.bool_, (size,), "alarms")
+        require_array(self.in_burst, np.bool_, (size,), "bursts")
+        require(
+            0 <= self.n_rows <= size > 0 and (np.diff(self.arrival, prepend=-1) > 0).all(), "rows"
+        )
+        shape = size, len(self.columns.kinds)
+        require(self.values.dtype == np.float64 and self.values.shape == shape, "values")
+        require(not np.isinf(self.values).any(), "values")
+        for at, kind in enumerate(self.columns.kinds):
+            held = self.values[~np.isnan(self.values[:, at]), at]
+            if kind == "category":
+                require(np.isin(held, range(len(self.columns.labels[at]))).all(), "categories")
+            require(kind != "empty" or not len(held), "values")
+
+
+def sample_of_past(arrival: np.ndarray, size: int) -> np.ndarray:
+    """Which rows stay in an even sample of at most `size`. A row's rank never changes."""
+    rank = arrival.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    if len(rank) <= size:
+        return np.ones(len(rank), bool)
+    return rank < np.partition(rank, size)[size]

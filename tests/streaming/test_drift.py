@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from sciforest import StreamingAMCIForest, datasets
+
+W = StreamingAMCIForest().window_size
+STARTS = [3 * W + 1, 3 * W + 700, 3 * W + 1900]
+
+
+def alarms_for(rows, seed):
+    return StreamingAMCIForest(random_state=seed).process(rows, return_alarms=True)[1]
+
+
+@pytest.mark.parametrize("start", [600, *STARTS])
+@pytest.mark.parametrize("spread", [0, 1])
+def test_a_burst_stays_anomalous_and_so_does_its_repeat(start, spread):
+    rows = np.random.default_rng(start).normal(size=(6 * W, 4))
+    bursts = slice(start, start + W // 2 - 1), slice(start + 3 * W // 2, start + 3 * W // 2 + 200)
+    for burst in bursts:
+        rows[burst] = 6 + spread * rows[burst]
+    alarms = alarms_for(rows, start)
+    assert min(alarms[burst].mean() for burst in bursts) > 0.99
+
+
+def abrupt(i):
+    return i >= 0, 0
+
+
+def gradual(i):
+    return np.clip(i / W, 0, 1), W
+
+
+def mixing(i):
+    return np.random.default_rng(0).random(len(i)) < i / W, W
+
+
+def recurring(i):
+    return (i >= 0) & (i // (3 * W) != 1), 6 * W
+
+
+def partial(i):
+    return (i >= 0) & (i % 3 == 0), 0
+
+
+@pytest.mark.parametrize("start", STARTS)
+@pytest.mark.parametrize("shift", [abrupt, gradual, mixing, recurring, partial])
+def test_alarms_settle_after_a_lasting_shift(shift, start):
+    rng = np.random.default_rng(start)
+    level, duration = shift(np.arange(14 * W) - start)
+    settled = start + duration + 2 * W
+    rows = (rng.normal(size=(14 * W, 4)) + 6.0 * level[:, None])[: settled + W]
+    planted = np.arange(settled, settled + W, 200)
+    rows[planted, planted // 200 % 4] += np.where(level[planted], 8, -8)
+    alarms = alarms_for(rows, start)
+    assert alarms[settled - W // 4 : settled].mean() <= 2 * alarms[W:start].mean()
+    assert np.delete(alarms, planted)[settled:].mean() <= 2 * alarms[W:start].mean()
+    assert alarms[planted].mean() >= 0.9
+
+
+def test_alarm_rate_on_a_steady_stream():
+    rows = np.random.default_rng(0).normal(size=(5 * W, 5))
+    assert alarms_for(rows, 0).mean() <= 0.05
+    stream = StreamingAMCIForest(contamination=0.01, random_state=0)
+    assert stream.process(rows, return_alarms=True)[1][W:].mean() == pytest.approx(0.01, rel=0.4)
+
+
+@pytest.mark.real_data
+def test_real_streams():
+    results = {}
+    for name in "http", "smtp", "shuttle", "cover", "mammography", "annthyroid", "satellite":
+        X, y = datasets.load(name)
+        judged = y[2048:], StreamingAMCIForest(random_state=0).process(X)[2048:]
+        results[name] = roc_auc_score(*judged), average_precision_score(*judged)
+    auc, precision = np.mean(list(results.values()), axis=0)
+    assert auc >= 0.81 and precision >= 0.38 and results["http"][0] >= 0.99

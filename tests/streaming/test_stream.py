@@ -1,0 +1,132 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import sciforest
+from sciforest import StreamingAMCIForest
+
+N = 700
+
+
+def small(**settings):
+    return StreamingAMCIForest(5, window_size=128, warm_up=20, random_state=0, **settings)
+
+
+def numbers():
+    rows = np.random.default_rng(0).normal(size=(N, 3))
+    rows[300:340] += 9
+    rows[500:] -= 9
+    return rows
+
+
+def log():
+    rng, i = np.random.default_rng(0), np.arange(N)
+    return pd.DataFrame(
+        {
+            "at": np.datetime64("2024-03-01T00:00") + 97 * i,
+            "size": np.where(i % 11, numbers()[:, 0], np.nan),
+            "host": np.where(i % 7, rng.choice(["a", "b"], N), [f"h{k // 30}" for k in i]),
+            "late": [None] * 200 + ["x", "y"] * 250,
+            "ok": i % 5 > 0,
+        }
+    )
+
+
+@parametrize_with_checks([StreamingAMCIForest(10)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@settings(max_examples=12)
+@given(st.sampled_from([numbers, log]), st.sets(st.integers(0, N), max_size=8), st.randoms())
+def test_cuts_and_checkpoints_change_nothing(tmp_path_factory, make_rows, cuts, random):
+    rows, path = make_rows(), tmp_path_factory.mktemp("stream") / "state.npz"
+    expected, expected_alarms = small().process(rows, return_alarms=True)
+    stream, edges = small(), sorted({0, 1, 2, N, *cuts})
+    for start, stop in zip(edges, edges[1:], strict=False):
+        if random.random() < 0.3 and stop < N:
+            stream.partial_fit(rows[start:stop])
+        else:
+            ahead = stream.anomaly_score(rows[start : start + 1])
+            scores, alarms = stream.process(rows[start:stop], return_alarms=True)
+            assert_array_equal(scores, expected[start:stop])
+            assert_array_equal(alarms, expected_alarms[start:stop])
+            assert_array_equal(ahead, scores[:1])
+        stream.save(path)
+        stream = (
+            sciforest.load(path) if random.random() < 0.7 else pickle.loads(pickle.dumps(stream))
+        )
+
+
+def test_warm_up_and_refresh_schedule():
+    stream = StreamingAMCIForest(5, random_state=0)
+    scores, alarms = stream.process(np.tile(numbers(), (12, 1)), return_alarms=True)
+    assert_array_equal(np.isnan(scores), np.arange(12 * N) < 256)
+    assert not alarms[:256].any()
+    assert [r.row for r in stream.refreshes_] == [256, 512, 1024, 2048, 4096, 6144, 8192]
+    assert (stream.n_rows_seen_, stream.rows_until_refresh_) == (8400, 1840)
+
+
+@pytest.mark.parametrize("value", [0.1, np.nan])
+def test_identical_rows(value):
+    scores, alarms = small().process(np.full((N, 2), value), return_alarms=True)
+    assert np.isnan(scores).sum() == (20 if value == value else N)
+    assert not alarms.any()
+
+
+def test_a_stream_that_alarms_from_the_start_keeps_its_model():
+    stream = StreamingAMCIForest(5, warm_up=32, random_state=0)
+    assert not np.isnan(stream.process(np.arange(2000.0)[:, None] ** 3)[32:]).any()
+
+
+def test_sciforest_trees():
+    rows = np.random.default_rng(0).normal(size=(400, 2))
+    rows[350] = 9
+    assert np.nanargmax(small(trees="sciforest").set_params(n_estimators=20).process(rows)) == 350
+
+
+def test_columns_are_realigned_and_explained_by_name():
+    rows, stream = log(), small().set_params(n_estimators=30)
+    stream.process(rows[:280])
+    odd = rows[280:290].assign(size=50.0)
+    assert_array_equal(stream.anomaly_score(odd[odd.columns[::-1]]), stream.anomaly_score(odd))
+    assert set(stream.feature_names_in_[stream.explain(odd).argmax(axis=1)]) == {"size"}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda rows: rows.assign(size=[*rows["size"][:-1], np.inf]), "row 399, column 'size'"),
+        (lambda rows: rows.assign(size="big"), "'size' held number values"),
+        (lambda rows: rows.drop(columns="host"), "missing.*host.*changing_columns"),
+    ],
+)
+def test_a_refused_chunk_teaches_nothing(spoil, message):
+    rows, stream = log(), small()
+    stream.process(rows[:300])
+    with pytest.raises(ValueError, match=message):
+        stream.process(spoil(rows[300:]))
+    assert_array_equal(stream.process(rows[300:]), small().process(rows)[300:])
+
+
+@pytest.mark.parametrize("name", ["window_size", "refresh_interval", "history", "keys", "n_jobs"])
+def test_a_bad_parameter_is_named_at_the_first_row(name):
+    with pytest.raises(ValueError, match=name):
+        small().set_params(**{name: -1.5}).process([[1.0]])
+
+
+def test_state_stays_bounded_while_columns_and_categories_churn(tmp_path):
+    stream, sizes = small(changing_columns=True, history=0.0), []
+    for k in range(30):
+        i = np.arange(100 * k, 100 * k + 100)
+        stream.process({"x": i % 7, f"sensor{k:02}": i % 3, "id": [f"u{n:04}" for n in i]})
+        stream.save(tmp_path / "state.npz")
+        sizes.append(sum(map(len, stream.memory_.columns.labels)) + stream.memory_.values.size)
+    assert max(sizes[15:]) <= 1.2 * max(sizes[:15])
+    assert stream.n_features_in_ <= 5
