@@ -176,13 +176,13 @@ class StreamingAMCIForest(Scorer):
         return self
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Start afresh and learn from X. If it is shorter than the warm-up, that ends with it."""
+        """Start afresh, learn from X as a stream, and end with a refresh, even within warm-up."""
         table = as_table(X)
         self._forest()._check_size(table)
         fresh = type(self)(**self.get_params()).partial_fit(table)
-        if fresh.model_ is None:
+        if not fresh.refreshes_ or fresh.refreshes_[-1].row < table.n_rows:
             fresh._refresh()
-        self.__dict__ = fresh.__dict__
+        self.__dict__.update(fresh.__dict__)
         return self
 
     def fit_score(self, X: Any, y: Any = None) -> np.ndarray:

@@ -1,4 +1,5 @@
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ def test_cuts_and_checkpoints_change_nothing(tmp_path_factory, make_rows, cuts, 
     rows, path = make_rows(), tmp_path_factory.mktemp("stream") / "state.npz"
     expected, expected_alarms = small().process(rows, return_alarms=True)
     stream, edges = small(), sorted({0, 1, 2, N, *cuts})
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in pairwise(edges):
         if random.random() < 0.3 and stop < N:
             stream.partial_fit(rows[start:stop])
         else:
@@ -94,7 +95,7 @@ def test_sciforest_trees():
 def test_columns_are_realigned_and_explained_by_name():
     rows, stream = log(), small().set_params(n_estimators=30)
     stream.process(rows[:280])
-    odd = rows[280:290].assign(size=50.0)
+    odd = rows[280:290].assign(size=50.0, host="a")
     assert_array_equal(stream.anomaly_score(odd[odd.columns[::-1]]), stream.anomaly_score(odd))
     assert set(stream.feature_names_in_[stream.explain(odd).argmax(axis=1)]) == {"size"}
 
