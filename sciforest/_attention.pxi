@@ -1,5 +1,7 @@
 # Twin of reference/attention.py. The softmax is kept up to date as each tree is traversed.
 
+from libc.math cimport sqrt
+
 include "_nearest.pxi"
 
 cdef double LARGEST_QUERY = 1e6  # LARGEST_Z in reference/am_c_iforest.py
@@ -164,16 +166,17 @@ cdef class Router:
     """A `ClusteredForest`: sends each row to its cluster's `Attender`, then to the global one."""
 
     cdef tuple attenders
-    cdef const double[::1] factors
+    cdef const double[::1] factors, squared_radii
     cdef const double[:, ::1] centroids
     cdef bint scaled
 
-    def __init__(self, attenders, factors, centroids, scaled):
-        self.attenders, self.factors = attenders, factors
+    def __init__(self, attenders, factors, centroids, squared_radii, scaled):
+        self.attenders, self.factors, self.squared_radii = attenders, factors, squared_radii
         self.centroids, self.scaled = centroids, scaled
 
     cdef void label(
-        self, Attender first, Block* block, const double* X, Py_ssize_t n, int64_t* labels
+        self, Attender first, Block* block, const double* X, Py_ssize_t n, int64_t* labels,
+        double* squares,
     ) noexcept nogil:
         cdef Py_ssize_t start = 0, i, d = self.centroids.shape[1]
         cdef double* placed = block.columns + (d * block.stride if self.scaled else 0)
@@ -186,26 +189,28 @@ cdef class Router:
                 assign(
                     placed + i, block.stride, min(<Py_ssize_t>GROUP, block.rows - i), d,
                     &self.centroids[0, 0], self.centroids.shape[0], labels + start + i,
+                    squares + start + i,
                 )
                 i += GROUP
             start += block.rows
 
     def lengths(self, const double[:, ::1] X):
-        """Each row's sum of factor · ĥ(x) over the forests that it visits."""
+        """Each row's sum of factor · ĥ(x) over the forests that it visits, times its nearness."""
         cdef Py_ssize_t n = X.shape[0], K = self.centroids.shape[0], k, i, n_chosen
         result = np.zeros(n)
         cdef double[::1] totals = result
         cdef Attender attender = self.attenders[0]
         cdef Block block
         attender.walker.open(&block, X, 2)
-        cdef int64_t* labels = <int64_t*>calloc(2 * n + 1, sizeof(int64_t))
+        cdef int64_t* labels = <int64_t*>calloc(3 * n + 1, sizeof(int64_t))
         if not labels:
             free(block.allocation)
             raise MemoryError
         cdef int64_t* chosen = labels + n
-        if K > 1 and n:
+        cdef double* squares = <double*>(chosen + n)
+        if K and n:
             with nogil:
-                self.label(attender, &block, &X[0, 0], n, labels)
+                self.label(attender, &block, &X[0, 0], n, labels, squares)
         for k in range(len(self.attenders)):
             attender, n_chosen = self.attenders[k], 0
             for i in range(n):
@@ -216,6 +221,9 @@ cdef class Router:
                     attender.add_lengths(
                         &block, &X[0, 0], chosen, n_chosen, self.factors[k], &totals[0], NULL
                     )
+        for i in range(n if self.squared_radii.shape[0] else 0):
+            if squares[i] > self.squared_radii[labels[i]]:
+                totals[i] *= sqrt(sqrt(self.squared_radii[labels[i]] / squares[i]))
         free(labels)
         free(block.allocation)
         return result

@@ -9,9 +9,9 @@ cdef enum:
 
 cdef inline void assign(
     Input columns, Py_ssize_t stride, Py_ssize_t rows, Py_ssize_t d, Input mu, Py_ssize_t K,
-    int64_t* labels,
+    int64_t* labels, double* squares=NULL,
 ) noexcept nogil:
-    """The nearest centroid of up to GROUP rows, whose columns lie `stride` apart."""
+    """The nearest centroid, and its squared distance, for up to GROUP column-major rows."""
     cdef double least[GROUP]
     cdef double total[GROUP]
     cdef int64_t best[GROUP]
@@ -32,3 +32,5 @@ cdef inline void assign(
             least[i] = total[i] if total[i] < least[i] else least[i]
     for i in range(rows):
         labels[i] = best[i]
+    for i in range(rows if squares else 0):
+        squares[i] = least[i]

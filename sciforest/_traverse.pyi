@@ -18,6 +18,7 @@ class Router:
         attenders: tuple[Attender, ...],
         factors: np.ndarray,
         centroids: np.ndarray,
+        squared_radii: np.ndarray,
         scaled: bool,
     ) -> None: ...
     def lengths(self, X: np.ndarray) -> np.ndarray: ...

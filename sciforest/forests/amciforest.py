@@ -14,11 +14,14 @@ from sciforest.forests.clustered import ClusteredForest
 from sciforest.reference.am_c_iforest import child_seed, standardise, standardiser
 
 _K_MEANS_PASSES = 20
+_WITHIN_RADIUS = 0.99
+_LEAST_RADIUS = 0.1  # of the whole sample's root-mean-square radius
 PUBLISHED: dict[str, Any] = {
     "min_cluster_share": 0.0,
     "proportional_samples": False,
     "global_weight": 0.0,
     "acceptable_range": False,
+    "distance_filter": False,
     "scale": False,
     "split_past_refusals": False,
     "cluster_rows": None,
@@ -47,6 +50,9 @@ class AMCIForest(AttentiveDetector):
         The weight of one further forest, grown on all rows. Published: 0.
     acceptable_range : bool
         As in `IForest`. Published: False.
+    distance_filter : bool
+        Shorten the path of a row that is farther from its centroid than 99% of that cluster's
+        rows. The paper mentions such a filter but defines none. Published: False.
     scale : bool
         Cluster on standardised columns. Published: False.
     split_past_refusals : bool
@@ -80,6 +86,7 @@ class AMCIForest(AttentiveDetector):
         proportional_samples: bool = True,
         global_weight: float = 0.5,
         acceptable_range: bool = True,
+        distance_filter: bool = True,
         scale: bool = True,
         split_past_refusals: bool = True,
         cluster_rows: int | None = 1024,
@@ -97,6 +104,7 @@ class AMCIForest(AttentiveDetector):
         self.proportional_samples = proportional_samples
         self.global_weight = global_weight
         self.acceptable_range = acceptable_range
+        self.distance_filter = distance_filter
         self.scale = scale
         self.split_past_refusals = split_past_refusals
         self.cluster_rows = cluster_rows
@@ -117,14 +125,14 @@ class AMCIForest(AttentiveDetector):
             parameters.integer("cluster_rows", self.cluster_rows, 3)
         for name in "min_cluster_share", "global_weight":
             parameters.number(name, getattr(self, name), 0, 1, closed=True)
-        for name in "proportional_samples", "scale", "split_past_refusals":
+        for name in "proportional_samples", "distance_filter", "scale", "split_past_refusals":
             parameters.flag(name, getattr(self, name))
 
     def _grow(self, table: Table) -> ClusteredForest:
         n, seed = table.n_rows, parameters.seed(self.random_state)
         psi = subsample_size(self.max_samples, n)
         proportional, weight = bool(self.proportional_samples), float(self.global_weight)
-        scales, labels, centroids = self._cluster(table)
+        scales, labels, centroids, squared_radii = self._cluster(table)
 
         sizes = np.bincount(labels, minlength=len(centroids))
         kept = np.flatnonzero(
@@ -142,14 +150,15 @@ class AMCIForest(AttentiveDetector):
         ]
         if weight:
             forests.append(self._grow_one(table, None, psi, scales, child_seed(seed, len(sizes))))
+        radii = squared_radii[kept] if self.distance_filter else np.empty(0)
         return ClusteredForest(
-            psi, bool(self.scale), centroids[kept], tuple(forests), weight, proportional
+            psi, bool(self.scale), centroids[kept], radii, tuple(forests), weight, proportional
         )
 
     def _cluster(
         self, table: Table
-    ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray]:
-        """The columns' scales, every row's cluster, and the centroids."""
+    ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray, np.ndarray]:
+        """The columns' scales, every row's cluster, the centroids and their squared radii."""
         backend, limit = self.backend, self.cluster_rows or table.n_rows
         sample = self.encoder_.encode(table, spread_rows(table.n_rows, limit)).X
         scales = standardiser(sample)
@@ -157,8 +166,9 @@ class AMCIForest(AttentiveDetector):
         def placed(X: np.ndarray) -> np.ndarray:
             return standardise(X, *scales) if self.scale else X
 
+        sample = placed(sample)
         labels, centroids = find_clusters(
-            placed(sample),
+            sample,
             1,
             self.max_clusters,
             _K_MEANS_PASSES,
@@ -166,11 +176,12 @@ class AMCIForest(AttentiveDetector):
             0,
             backend,
         )
+        squared_radii = _squared_radii(sample, labels, centroids)
         if len(sample) < table.n_rows:
             labels = self._in_chunks(
                 table, lambda rows: nearest(placed(rows.X), centroids, backend)
             )
-        return scales, labels, centroids
+        return scales, labels, centroids, squared_radii
 
     @property
     def n_clusters_(self) -> int:
@@ -181,3 +192,12 @@ class AMCIForest(AttentiveDetector):
         """The cluster whose forest scores each row."""
         table, model = self._align(X), self.forest_
         return self._in_chunks(table, lambda rows: model.labels(rows.X, self.backend))
+
+
+def _squared_radii(sample: np.ndarray, labels: np.ndarray, centroids: np.ndarray) -> np.ndarray:
+    """How far each cluster reaches. One of repeated rows gets the least radius, not zero."""
+    squares = ((sample - centroids[labels]) ** 2).sum(axis=1)
+    sizes = np.bincount(labels)
+    ranks = np.cumsum(sizes) - sizes + np.ceil(_WITHIN_RADIUS * (sizes - 1)).astype(int)
+    least = _LEAST_RADIUS**2 * sample.var(axis=0).sum() or 1.0
+    return np.maximum(squares[np.lexsort((squares, labels))[ranks]], least)

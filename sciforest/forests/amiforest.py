@@ -77,4 +77,4 @@ class AMIForest(AttentiveDetector):
         scales = standardiser(self.encoder_.encode(table, spread_rows(table.n_rows, _SCALE_ROWS)).X)
         forest = self._grow_one(table, None, psi, scales, parameters.seed(self.random_state))
         no_centroids = np.empty((0, self.encoder_.n_features))
-        return ClusteredForest(psi, True, no_centroids, (forest,), 1.0, True)
+        return ClusteredForest(psi, True, no_centroids, np.empty(0), (forest,), 1.0, True)

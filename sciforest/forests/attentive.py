@@ -1,6 +1,7 @@
 """What the attention forests share as estimators."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -87,9 +88,13 @@ class AttentiveDetector(PathDetector):
         return self._in_chunks(table, lambda rows: model.per_tree(rows.X, backend, lengths))
 
     def weighted_path_length(self, X: Any) -> np.ndarray:
-        """ĥ(x) for each row, in the units of a tree over `max_samples_` rows."""
+        """ĥ(x) for each row, in the units of a tree over `max_samples_` rows.
+
+        This is attention's result alone, before any distance filter shortens it.
+        """
+        table, model = self._align(X), replace(self.forest_, squared_radii=np.empty(0))
         return self._in_chunks(
-            self._align(X), lambda rows: self.forest_.expected_path_lengths(rows.X, self.backend)
+            table, lambda rows: model.expected_path_lengths(rows.X, self.backend)
         )
 
     def fit_attention(self, X: Any, y: Any = None, *, path_lengths: Any = None) -> Self:

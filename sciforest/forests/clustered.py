@@ -18,11 +18,15 @@ from sciforest.reference.tree import c
 @storable
 @dataclass(frozen=True, eq=False)
 class ClusteredForest(Cached):
-    """A row's path length is the sum, over the forests that it visits, of factor x ĥ(x)."""
+    """A row's path length is the sum, over the forests that it visits, of factor x ĥ(x).
+
+    It is then multiplied by the row's `nearness` to its centroid.
+    """
 
     psi: int  # lengths are in the units of a tree over this many rows
     scaled: bool  # the centroids are in standardised units
     centroids: np.ndarray
+    squared_radii: np.ndarray  # per centroid; empty if distance does not count
     # One per centroid. A further one, if any, is for all rows.
     forests: tuple[AttendedForest, ...]
     global_weight: float
@@ -44,10 +48,20 @@ class ClusteredForest(Cached):
             for part, weight in zip(self.forests, weights, strict=False)
         ]
 
+    def _placed(self, X: np.ndarray) -> np.ndarray:
+        return self.forests[0].standardise(X) if self.scaled else X
+
     def labels(self, X: np.ndarray, backend: str) -> np.ndarray:
         """The cluster whose forest scores each row."""
-        placed = self.forests[0].standardise(X) if self.scaled else X
-        return nearest(placed, self.centroids, backend)
+        return nearest(self._placed(X), self.centroids, backend)
+
+    def nearness(self, X: np.ndarray, backend: str) -> tuple[np.ndarray, np.ndarray]:
+        """1 within a row's cluster, and √(radius / distance) outside; and the squared offsets."""
+        if not len(self.squared_radii):
+            return np.ones(len(X)), np.zeros(X.shape)
+        labels = self.labels(X, backend)
+        squares, limit = (self._placed(X) - self.centroids[labels]) ** 2, self.squared_radii[labels]
+        return (limit / np.maximum(np.cumsum(squares, axis=1)[:, -1], limit)) ** 0.25, squares
 
     def visits(self, X: np.ndarray, backend: str) -> Iterator[tuple[int, np.ndarray | slice]]:
         """Each forest's number, and the rows that visit it."""
@@ -61,7 +75,8 @@ class ClusteredForest(Cached):
     @cached_property
     def _router(self) -> Any:
         attenders, factors = tuple(part.attender for part in self.forests), np.array(self.factors)
-        return kernel("_traverse").Router(attenders, factors, self.centroids, self.scaled)
+        router = kernel("_traverse").Router
+        return router(attenders, factors, self.centroids, self.squared_radii, self.scaled)
 
     def expected_path_lengths(self, X: np.ndarray, backend: str) -> np.ndarray:
         if backend == "cython":
@@ -69,7 +84,7 @@ class ClusteredForest(Cached):
         lengths = np.zeros(len(X))
         for k, rows in self.visits(X, backend):
             lengths[rows] += self.factors[k] * self.forests[k].lengths(X[rows], backend)
-        return lengths
+        return lengths * self.nearness(X, backend)[0]
 
     def blame(self, X: np.ndarray, backend: str) -> np.ndarray:
         """Rows x features: each visited forest's shares, in proportion to its factor."""
@@ -77,7 +92,9 @@ class ClusteredForest(Cached):
         for k, rows in self.visits(X, backend):
             shares = normalised(self.forests[k].forest.blame(X[rows], backend))
             blame[rows] += self.factors[k] * shares
-        return blame
+        # The trees answer for the part of the path that the distance leaves.
+        kept, squares = self.nearness(X, backend)
+        return kept[:, None] * normalised(blame) + (1 - kept[:, None]) * normalised(squares)
 
     def per_tree(
         self, X: np.ndarray, backend: str, measure: Callable[[int, np.ndarray], np.ndarray]
@@ -93,6 +110,8 @@ class ClusteredForest(Cached):
         require(self.forests and 2 <= self.psi < 2**31, "forests")
         d, K = self.n_columns, len(self.centroids)
         require_array(self.centroids, np.float64, (K, d), "centroids")
+        require_array(self.squared_radii, np.float64, (len(self.squared_radii) and K,), "radii")
+        require((self.squared_radii > 0).all(), "radii")
         require(0 <= self.global_weight <= 1 and (K or self.global_weight == 1), "global weight")
         require(len(self.forests) == K + (self.global_weight > 0), "number of forests")
         shapes = {(part.forest.n_columns, len(part.w)) for part in self.forests}

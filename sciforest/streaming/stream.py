@@ -119,6 +119,7 @@ class StreamingAMCIForest(Scorer):
         proportional_samples: bool = True,
         global_weight: float = 0.5,
         acceptable_range: bool = True,
+        distance_filter: bool = True,
         scale: bool = True,
         split_past_refusals: bool = True,
         cluster_rows: int | None = 512,
@@ -143,6 +144,7 @@ class StreamingAMCIForest(Scorer):
         self.proportional_samples = proportional_samples
         self.global_weight = global_weight
         self.acceptable_range = acceptable_range
+        self.distance_filter = distance_filter
         self.scale = scale
         self.split_past_refusals = split_past_refusals
         self.cluster_rows = cluster_rows

@@ -34,7 +34,16 @@ def test_the_weights_shown_are_the_ones_used(forest, keys):
     assert_allclose(alpha.sum(axis=1), 1)
     assert alpha.std(axis=0).min() > 0
     assert_allclose((alpha * h).sum(axis=1), model.weighted_path_length(X))
-    assert_allclose(model.anomaly_score(X), 2 ** (-(alpha * h).sum(axis=1) / 10.2447709201))
+    unfiltered = np.isclose(model.anomaly_score(X), 2 ** (-(alpha * h).sum(axis=1) / 10.2447709201))
+    assert unfiltered.mean() >= (1 if forest is AMIForest else 0.99)
+
+
+def test_the_distance_filter_halves_the_path_at_four_radii():
+    angles = np.linspace(0, 2 * np.pi, 500, endpoint=False)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)])
+    model, new = AMCIForest(5, max_clusters=1, random_state=0).fit(ring), [[0.5, 0], [0, -4]]
+    lengths = -10.2447709201 * np.log2(model.anomaly_score(new))
+    assert_allclose(lengths / model.weighted_path_length(new), [1, 0.5])
 
 
 def test_cluster_of():
