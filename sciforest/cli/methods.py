@@ -6,6 +6,8 @@ from typing import Any
 METHODS = {
     "sciforest": ("sciforest", "SCiForest"),
     "iforest": ("sciforest", "IForest"),
+    "amiforest": ("sciforest", "AMIForest"),
+    "amciforest": ("sciforest", "AMCIForest"),
     "kmeans": ("sciforest.detectors", "KMeansOutlier"),
     "ldcof": ("sciforest.detectors", "LDCOF"),
     "knn": ("sciforest.detectors", "KNN"),

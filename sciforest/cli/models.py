@@ -40,9 +40,10 @@ def prepare_fit(
 def load_model(path: str, table: Table, label: Column | None, jobs: int) -> tuple[Any, Choice]:
     """Load a saved model and find its columns in the table."""
     detector = configure(sciforest.load(path), n_jobs=jobs)
-    if hasattr(detector, "feature_names_in_"):
-        names = list(detector.feature_names_in_)
-    else:
+    names = list(getattr(detector, "feature_names_in_", ()))
+    if isinstance(detector, sciforest.StreamingAMCIForest):
+        detector, names = _latest_model(detector, names, path)
+    if not names:
         names = [column.name for column in table.columns if column != label]
         if len(names) != detector.n_features_in_:
             raise ValueError(
@@ -59,3 +60,10 @@ def load_model(path: str, table: Table, label: Column | None, jobs: int) -> tupl
         choice.left_out[label] = "the label"
     describe_choice(choice)
     return detector, choice
+
+
+def _latest_model(stream: Any, names: list[str], path: str) -> tuple[Any, list[str]]:
+    """The forest that would score a saved stream's next row, and the names of its columns."""
+    if stream.model_ is None:
+        raise ValueError(f"{path} holds a stream that is still warming up, so it has no model yet")
+    return stream.model_, [names[at] for at in stream.learned_columns_ if names]

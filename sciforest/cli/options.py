@@ -24,7 +24,7 @@ class DetectorOptions:
     jobs: int
 
 
-def _group(argument: str, bundle: Any, *options: Command) -> Callable[[Command], Command]:
+def option_group(argument: str, bundle: Any, *options: Command) -> Callable[[Command], Command]:
     """A decorator that adds `options` and passes their values as one `bundle` dataclass."""
 
     def decorate(command: Command) -> Command:
@@ -77,16 +77,7 @@ def _jobs(_context: click.Context, _option: click.Parameter, jobs: int) -> int:
     return jobs
 
 
-detector_options = _group(
-    "detecting",
-    DetectorOptions,
-    click.option(
-        "--method",
-        type=click.Choice(list(METHODS), case_sensitive=False),
-        default="sciforest",
-        show_default=True,
-        help="The detector.",
-    ),
+FITTING = (
     click.option(
         "--contamination",
         metavar="SHARE",
@@ -107,7 +98,20 @@ detector_options = _group(
     ),
 )
 
-column_options = _group(
+detector_options = option_group(
+    "detecting",
+    DetectorOptions,
+    click.option(
+        "--method",
+        type=click.Choice(list(METHODS), case_sensitive=False),
+        default="sciforest",
+        show_default=True,
+        help="The detector.",
+    ),
+    *FITTING,
+)
+
+column_options = option_group(
     "choosing",
     ColumnOptions,
     click.option("--columns", metavar="A,B", multiple=True, help="Use exactly these columns."),
@@ -123,7 +127,7 @@ column_options = _group(
     ),
 )
 
-read_options = _group(
+read_options = option_group(
     "reading",
     ReadOptions,
     click.option("--separator", metavar="CHAR", callback=_separator, help="Cell separator."),

@@ -39,8 +39,21 @@ class Choice:
 
 def choose_columns(table: Table, options: ColumnOptions) -> Choice:
     """Choose the features for a new model."""
+    choice = judge_columns(table, options)
+    if not choice.features:
+        reasons = "; ".join(f"{column.name}: {why}" for column, why in choice.left_out.items())
+        raise ValueError(
+            f"{table.name} has no column left to learn from ({reasons[:300]}). "
+            "Name some with --columns"
+        )
+    return choice
+
+
+def judge_columns(table: Table, options: ColumnOptions) -> Choice:
+    """Use or leave out each column, even if none is left."""
     wanted, ignored, categorical = (
-        _named(table, names) for names in (options.columns, options.ignore, options.categorical)
+        named_columns(table, names)
+        for names in (options.columns, options.ignore, options.categorical)
     )
     label = table.column(options.label) if options.label else None
     profiles = profile_columns(table, table.columns)
@@ -66,12 +79,6 @@ def choose_columns(table: Table, options: ColumnOptions) -> Choice:
         choice.features.append(FEATURE_TYPES[kind](table, profile, column.name))
         if not is_code:
             choice.notes += _caveats(profile)
-    if not choice.features:
-        reasons = "; ".join(f"{column.name}: {why}" for column, why in choice.left_out.items())
-        raise ValueError(
-            f"{table.name} has no column left to learn from ({reasons[:300]}). "
-            "Name some with --columns"
-        )
     return choice
 
 
@@ -95,7 +102,7 @@ def match_columns(table: Table, names: Sequence[str], kinds: Sequence[str]) -> C
     return choice
 
 
-def _named(table: Table, lists: Sequence[str]) -> set[Column]:
+def named_columns(table: Table, lists: Sequence[str]) -> set[Column]:
     """Each entry is one column's name or a comma-separated list of names."""
     return {
         table.column(name)

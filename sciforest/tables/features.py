@@ -58,29 +58,30 @@ class NumberFeature(Feature):
 
     def __init__(self, table: Table, profile: Profile, name: str) -> None:
         super().__init__(table, profile, name)
-        self._decimal = profile.decimal or _conventional_decimal(table, profile)
+        self.decimal = profile.decimal or _conventional_decimal(table, profile)
         self._unit = profile.unit
         if self.column.storage == "number":
             self.sql = f"CAST({self.column.sql} AS DOUBLE)"
         else:
-            self.sql = plain_number_sql(self.column.text_sql, self._decimal)
+            self.sql = plain_number_sql(self.column.text_sql, self.decimal)
         # Words such as -999 and inf are numbers too, so they are matched by value.
-        gaps = (parse_number(word, self._decimal) for word in table.options.missing)
-        self._gap_values = [gap[0] for gap in gaps if gap]
+        gaps = (parse_number(word, self.decimal) for word in table.options.missing)
+        self.gap_values = [gap[0] for gap in gaps if gap]
+
+    def read_cell(self, text: str) -> float | None:
+        """The value of a cell that is not a gap, or None for a stray word."""
+        number = parse_number(text, self.decimal)
+        return number[0] if number and number[1] in ("", self._unit) else _TRUTH.get(text.lower())
 
     def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
         numbers = np.ma.filled(values, np.nan)
         for position, text in self._unread(values, rows):
-            number = parse_number(text, self._decimal)
-            if number and number[1] in ("", self._unit):
-                numbers[position] = number[0]
-            elif text.lower() in _TRUTH:
-                numbers[position] = _TRUTH[text.lower()]
-            else:
-                mark = " with a decimal comma" if self._decimal == "," else ""
+            if (number := self.read_cell(text)) is None:
+                mark = " with a decimal comma" if self.decimal == "," else ""
                 raise self._stray(int(rows[position]), f"a number{mark}")
-        if self._gap_values:
-            numbers[np.isin(numbers, self._gap_values)] = np.nan
+            numbers[position] = number
+        if self.gap_values:
+            numbers[np.isin(numbers, self.gap_values)] = np.nan
         if (infinite := np.isinf(numbers)).any():
             raise self._stray(int(rows[int(infinite.argmax())]), "a finite number")
         return numbers
@@ -112,7 +113,7 @@ class CategoryFeature(Feature):
     def __init__(self, table: Table, profile: Profile, name: str) -> None:
         super().__init__(table, profile, name)
         self.sql = f"coalesce({self.column.text_sql}, '')"
-        self._gaps = {"", *map(_category_key, table.options.missing)}
+        self.gaps = {"", *map(category_key, table.options.missing)}
         self._exact: set[str] = set()
         self._spellings: dict[str, str] = {}
         self._is_learning = True
@@ -121,7 +122,7 @@ class CategoryFeature(Feature):
         """Use a fitted model's spellings, so that its categories are recognised."""
         for category in categories:
             self._exact.add(category)
-            self._spellings.setdefault(_category_key(category), category)
+            self._spellings.setdefault(category_key(category), category)
         self._is_learning = False
 
     def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
@@ -130,7 +131,7 @@ class CategoryFeature(Feature):
         for text, _ in Counter(texts).most_common():
             if text in self._exact:
                 categories[text] = text
-            elif (key := _category_key(text)) in self._gaps:
+            elif (key := category_key(text)) in self.gaps:
                 categories[text] = None
             else:
                 categories[text] = self._spellings.get(key, text.strip())
@@ -171,7 +172,7 @@ def _batch_rows(features: Sequence[Feature]) -> int:
     return min(_BATCH_ROWS, max(_BATCH_CELLS // len(features), 2048))
 
 
-def _category_key(text: str) -> str:
+def category_key(text: str) -> str:
     key = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\0", "").split())
     # A column of whole numbers gains ".0" when a table library meets a gap in it.
     return re.sub(r"^(-?\d+)\.0$", r"\1", key)

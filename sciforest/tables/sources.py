@@ -25,12 +25,12 @@ from sciforest.tables.records import stage_json
 from sciforest.tables.table import Table, literal, path_sql
 
 _HEAD_CHARACTERS = 2**21
-_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
+DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\0": lzma.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
 }
-_ENCODING_ADVICE = "Name its encoding, as in --encoding cp1252 or --encoding utf-16"
+ENCODING_ADVICE = "Name its encoding, as in --encoding cp1252 or --encoding utf-16"
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def open_table(
                     stage_columns(table, source)
             except UnicodeError as error:
                 raise ValueError(
-                    f"{name} is not {table.options.encoding} text. {_ENCODING_ADVICE}"
+                    f"{name} is not {table.options.encoding} text. {ENCODING_ADVICE}"
                 ) from error
             except duckdb.Error as error:
                 raise ValueError(f"cannot read {name}: {_cause(error)}") from error
@@ -80,7 +80,7 @@ def _cause(error: duckdb.Error) -> str:
     """DuckDB's message without its advice on settings that users cannot reach."""
     message = re.split(r"\n\n|Possible |Try ", str(error))[0].split("Error: ", 1)[-1]
     if "utf-8" in message.lower():
-        return f"it is not UTF-8 text throughout. {_ENCODING_ADVICE}"
+        return f"it is not UTF-8 text throughout. {ENCODING_ADVICE}"
     return " ".join(message.split())[:400]
 
 
@@ -107,7 +107,7 @@ def _magic(path: Path) -> bytes:
 
 def _unpack(table: Table, path: Path) -> Path:
     magic, plain = _magic(path), table.scratch / "unpacked"
-    for signature, decompress in _DECOMPRESSORS.items():
+    for signature, decompress in DECOMPRESSORS.items():
         if magic.startswith(signature):
             with decompress(path) as stream:
                 return _spool(stream, plain)

@@ -48,6 +48,11 @@ def unused_name(name: str, taken: set[str]) -> str:
     return candidate
 
 
+def column_names(headings: Sequence[str]) -> list[str]:
+    taken: set[str] = set()
+    return [unused_name(text.strip() or f"column{i + 1}", taken) for i, text in enumerate(headings)]
+
+
 @dataclass(frozen=True)
 class Column:
     """`heading` is what the file says; `name` is never blank and never repeats."""
@@ -108,10 +113,8 @@ class Table:
         self.db.execute(f"SET memory_limit = '{_MEMORY_MB + len(headings) * self._threads}MB'")
         self.db.execute(f"CREATE TABLE cells AS {query}")
         types = [str(sql_type) for sql_type in self.db.table("cells").types]
-        taken: set[str] = set()
         self.columns = [
-            Column(i, unused_name(heading.strip() or f"column{i + 1}", taken), heading, types[i])
-            for i, heading in enumerate(headings)
+            Column(i, name, headings[i], types[i]) for i, name in enumerate(column_names(headings))
         ]
         self.n_rows = self.one("SELECT count(*) FROM cells")[0]
 

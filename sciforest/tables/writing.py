@@ -103,7 +103,7 @@ def _as_delimited(table: Table, added: Mapping[str, AddedColumn], form: str) -> 
     # DuckDB would rename blank and repeated headings, so the header goes in as a prefix.
     header = io.StringIO()
     headings = [*(column.heading for column in table.columns), *added]
-    csv.writer(header, delimiter=separator).writerow(map(_inert, headings))
+    csv.writer(header, delimiter=separator).writerow(map(inert, headings))
     prefix = header.getvalue().removesuffix("\r\n") + "\n"
     return ", ".join(cells), (
         f"FORMAT csv, DELIMITER {literal(separator)}, HEADER false, "
@@ -111,7 +111,7 @@ def _as_delimited(table: Table, added: Mapping[str, AddedColumn], form: str) -> 
     )
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     is_formula = re.match(_FORMULA, text) and not re.fullmatch(_HARMLESS, text)
     return f"'{text}" if is_formula else text
 
