@@ -118,7 +118,7 @@ class AttentiveDetector(PathDetector):
         if given.shape != (table.n_rows,) or not table.n_rows:
             raise ValueError(f"X has {table.n_rows} rows, but the targets have shape {given.shape}")
         if y is None:
-            targets, normal = given.astype(np.float64), np.ones(len(given), bool)
+            targets = given.astype(np.float64)
             if not np.isfinite(targets).all():
                 raise ValueError("path_lengths must be finite")
         else:
@@ -128,7 +128,12 @@ class AttentiveDetector(PathDetector):
             self.forest_, lambda rows: self.encoder_.encode(table, rows).X, targets, self.backend
         )
         scores = self._in_chunks(table, self._score)
-        self.threshold_ = self._threshold(scores[normal] if self._automatic else scores)
+        if self._automatic and y is not None:
+            # Rows known to be normal hide no far cluster, which is what the outer fence is for.
+            fence = replace(self._fence_rule, outer=0.0)
+            self.threshold_ = fence.threshold(scores[normal], self.forest_.psi)
+        else:
+            self.threshold_ = self._threshold(scores)
         return self
 
 
