@@ -15,6 +15,9 @@ from sciforest.forests.fence import BALANCED_FENCE, CHAIN_FENCE, Fence
 from sciforest.forests.growing import Recipe
 from sciforest.forests.mixture import fit_mixtures, targets_from_labels
 
+# Once a few trees carry the weight, training rows score lower than new ones by a wider margin.
+_TUNED_BUDGET = 0.025
+
 
 class AttentiveDetector(PathDetector):
     """A detector that scores by attention-weighted path lengths."""
@@ -118,7 +121,7 @@ class AttentiveDetector(PathDetector):
         if given.shape != (table.n_rows,) or not table.n_rows:
             raise ValueError(f"X has {table.n_rows} rows, but the targets have shape {given.shape}")
         if y is None:
-            targets = given.astype(np.float64)
+            targets, normal = given.astype(np.float64), np.ones(len(given), bool)
             if not np.isfinite(targets).all():
                 raise ValueError("path_lengths must be finite")
         else:
@@ -128,9 +131,8 @@ class AttentiveDetector(PathDetector):
             self.forest_, lambda rows: self.encoder_.encode(table, rows).X, targets, self.backend
         )
         scores = self._in_chunks(table, self._score)
-        if self._automatic and y is not None:
-            # Rows known to be normal hide no far cluster, which is what the outer fence is for.
-            fence = replace(self._fence_rule, outer=0.0)
+        if self._automatic:
+            fence = replace(self._fence_rule, budget=_TUNED_BUDGET)
             self.threshold_ = fence.threshold(scores[normal], self.forest_.psi)
         else:
             self.threshold_ = self._threshold(scores)
