@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from sciforest.clusters.xmeans import XMeans as XMeans
     from sciforest.forests.amciforest import AMCIForest as AMCIForest
     from sciforest.forests.amiforest import AMIForest as AMIForest
+    from sciforest.forests.faircut import FairCutForest as FairCutForest
     from sciforest.forests.iforest import IForest as IForest
     from sciforest.forests.sciforest import SCiForest as SCiForest
     from sciforest.loading import load as load
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "AMCIForest": "forests.amciforest",
     "AMIForest": "forests.amiforest",
+    "FairCutForest": "forests.faircut",
     "IForest": "forests.iforest",
     "SCiForest": "forests.sciforest",
     "StreamingAMCIForest": "streaming.stream",

@@ -92,12 +92,13 @@ cdef void running_sigma(Input Y, Output sigmas, Py_ssize_t m, Py_ssize_t stride)
 
 
 cdef void best_splits(
-    double* Y, double* sigma_l, double* sigma_r, Py_ssize_t m, Cuts* cuts
+    double* Y, double* sigma_l, double* sigma_r, Py_ssize_t m, bint fair, Cuts* cuts
 ) noexcept nogil:
-    """Sort each lane's projections, then find its highest Sd_gain."""
+    """Sort each lane's projections, then find its highest Sd_gain or, if fair, pooled gain."""
     cdef double lowest[LANES]
     cdef Py_ssize_t cut[LANES]
     cdef double average, sigma_Y, midpoint
+    cdef double share_l = 0.5, share_r = 0.5  # halving is exact, so this is Eq. 3's plain average
     cdef Py_ssize_t i, lane, at, last = (m - 1) * LANES
     sort_lanes(Y, m)
     running_sigma(Y, sigma_l, m, LANES)
@@ -106,9 +107,11 @@ cdef void best_splits(
         lowest[lane] = INFINITY
         cut[lane] = 1
     for i in range(1, m):
+        if fair:
+            share_l, share_r = <double>i / m, <double>(m - i) / m
         for lane in range(LANES):
             at = i * LANES + lane
-            average = (sigma_l[at - LANES] + sigma_r[at]) / 2
+            average = share_l * sigma_l[at - LANES] + share_r * sigma_r[at]
             average = average if Y[at - LANES] < Y[at] else INFINITY
             cut[lane] = i if average < lowest[lane] else cut[lane]
             lowest[lane] = average if average < lowest[lane] else lowest[lane]

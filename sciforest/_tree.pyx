@@ -1,4 +1,4 @@
-"""Grow isolation trees: twin of reference/tree.py, sciforest.py and iforest.py."""
+"""Grow isolation trees: twin of reference/tree.py, sciforest.py, faircut.py and iforest.py."""
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
@@ -9,6 +9,8 @@ import numpy as np
 include "_lanes.pxi"
 include "_random.pxi"
 include "_split.pxi"
+
+cdef double RANGE_ROWS = 32
 
 cdef struct Pending:
     Py_ssize_t start, size, height
@@ -59,13 +61,16 @@ def grow_trees(
     Py_ssize_t q,
     Py_ssize_t tau,
     Py_ssize_t height_limit,
+    bint fair,
 ):
     """The node arrays of one tree per subsample. With tau = 0, splits are iForest's.
+
+    With `fair`, they are Fair-Cut's.
 
     "leaf_rows" holds the subsamples again, in the order of the leaves that their rows reached.
     """
     cdef Py_ssize_t tree, n_trees = subsamples.shape[0], psi = subsamples.shape[1]
-    cdef Grower grower = Grower(X, psi, n_trees * (2 * psi - 1), q, tau, height_limit)
+    cdef Grower grower = Grower(X, psi, n_trees * (2 * psi - 1), q, tau, height_limit, fair)
     cdef int64_t[::1] n_nodes = np.empty(n_trees, np.int64)
     cdef int64_t[::1] leaf_rows = np.array(subsamples).ravel()
     with nogil:
@@ -79,6 +84,7 @@ def grow_trees(
 cdef class Grower:
     cdef const double[:, ::1] X
     cdef Py_ssize_t psi, q, tau, height_limit
+    cdef bint fair
     cdef uint64_t stream
     # The nodes grown so far.
     cdef dict arrays
@@ -94,9 +100,10 @@ cdef class Grower:
     cdef int32_t[:, ::1] lane_attributes
     cdef double[:, ::1] lane_weights, lane_centres, lanes
 
-    def __init__(self, X, psi, capacity, q, tau, height_limit):
+    def __init__(self, X, psi, capacity, q, tau, height_limit, fair):
         d = X.shape[1]
         self.X, self.psi, self.q, self.tau, self.height_limit = X, psi, q, tau, height_limit
+        self.fair = fair
         arrays = self.arrays = {}
         self.size = arrays["size"] = np.empty(capacity, np.int32)
         self.right = arrays["right"] = np.empty(capacity, np.int32)
@@ -202,11 +209,12 @@ cdef class Grower:
     cdef bint best_hyperplane(
         self, Py_ssize_t node, const int64_t* rows, Py_ssize_t m
     ) noexcept nogil:
-        """SCiForest's split: the best of tau, LANES at a time. False leaves the node a leaf."""
+        """The best of tau hyperplanes, LANES at a time. False leaves the node a leaf."""
         cdef Py_ssize_t tried = 0, active, n_terms = 0, lane, term
         cdef double best_gain = -INFINITY
+        cdef double widening = max(1.0, RANGE_ROWS / m) if self.fair else 1
         cdef Cuts cuts
-        if m <= 2:
+        if m <= (1 if self.fair else 2):
             return False
         while tried < self.tau:
             active = min(<Py_ssize_t>LANES, self.tau - tried)
@@ -219,12 +227,14 @@ cdef class Grower:
                     self.lane_weights[term, lane] = 2 * uniform(&self.stream) - 1
             for term in range(n_terms):
                 self.project(rows, m, term, active)
-            best_splits(&self.lanes[0, 0], &self.lanes[1, 0], &self.lanes[2, 0], m, &cuts)
+            best_splits(
+                &self.lanes[0, 0], &self.lanes[1, 0], &self.lanes[2, 0], m, self.fair, &cuts
+            )
             for lane in range(active):
                 if cuts.gain[lane] > best_gain:
                     best_gain = cuts.gain[lane]
                     self.split[node] = cuts.p[lane]
-                    self.limit[node] = cuts.v[lane]
+                    self.limit[node] = cuts.v[lane] * widening
                     for term in range(n_terms):
                         self.attributes[node, term] = self.lane_attributes[lane, term]
                         self.weights[node, term] = self.lane_weights[term, lane]

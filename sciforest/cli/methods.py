@@ -8,6 +8,7 @@ METHODS = {
     "iforest": ("sciforest", "IForest"),
     "amiforest": ("sciforest", "AMIForest"),
     "amciforest": ("sciforest", "AMCIForest"),
+    "faircut": ("sciforest", "FairCutForest"),
     "kmeans": ("sciforest.detectors", "KMeansOutlier"),
     "ldcof": ("sciforest.detectors", "LDCOF"),
     "knn": ("sciforest.detectors", "KNN"),

@@ -8,6 +8,7 @@ import numpy as np
 from sciforest.core import threads
 from sciforest.core.kernels import kernel
 from sciforest.forests.forest import Forest
+from sciforest.reference.faircut import faircut
 from sciforest.reference.iforest import height_limit, iforest
 from sciforest.reference.sciforest import sciforest
 
@@ -27,6 +28,7 @@ class Recipe:
     acceptable_range: bool
     q: int = 1
     tau: int = 0
+    fair: bool = False  # Fair-Cut's trees, which need tau = 1
 
 
 def grow_with_rows(
@@ -42,7 +44,10 @@ def grow_with_rows(
     if backend == "python":
         X = take(slice(None))
         q = min(recipe.q, X.shape[1])
-        trees = sciforest(X, t, psi, q, tau, seed) if tau else iforest(X, t, psi, seed)
+        if recipe.fair:
+            trees = faircut(X, t, psi, q, seed)
+        else:
+            trees = sciforest(X, t, psi, q, tau, seed) if tau else iforest(X, t, psi, seed)
         return Forest.from_trees(trees, X.shape[1], q, recipe.acceptable_range), X, None
 
     subsamples, streams = kernel("_tree").draw_subsamples(seed, t, n_rows, psi)
@@ -55,7 +60,9 @@ def grow_with_rows(
     limit = psi if tau else height_limit(psi)
 
     def grow_some(trees: slice) -> dict[str, np.ndarray]:
-        return kernel("_tree").grow_trees(X, subsamples[trees], streams[trees], q, tau, limit)
+        return kernel("_tree").grow_trees(
+            X, subsamples[trees], streams[trees], q, tau, limit, recipe.fair
+        )
 
     trees_per_task = max(1, _TASK_SIZE // (psi * max(1, q * tau)))
     parts = threads.run(grow_some, threads.pieces(t, trees_per_task), n_jobs)

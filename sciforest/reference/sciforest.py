@@ -1,6 +1,7 @@
 """Liu, Ting and Zhou, "On Detecting Clustered Anomalies using SCiForest": choosing a split."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -51,7 +52,14 @@ def running_sigma(Y: list[float]) -> list[float]:
     return sigmas
 
 
-def best_split(projection: np.ndarray) -> tuple[float, float]:
+def plain_average(n_l: int, sigma_l: float, n_r: int, sigma_r: float) -> float:
+    """Eq. 3's avg: both sides count the same, however few rows they hold."""
+    return (sigma_l + sigma_r) / 2
+
+
+def best_split(
+    projection: np.ndarray, avg: Callable[[int, float, int, float], float] = plain_average
+) -> tuple[float, float]:
     """The highest Sd_gain (Eq. 3) and its split point p. Of equal cuts, the lowest wins."""
     Y = sorted(projection.tolist())
     sigma_l = running_sigma(Y)  # sigma_l[i] = σ(Y[: i + 1])
@@ -60,7 +68,7 @@ def best_split(projection: np.ndarray) -> tuple[float, float]:
     if sigma_Y == 0:
         return -math.inf, 0.0
     cuts = [i for i in range(1, len(Y)) if Y[i - 1] < Y[i]]
-    average = {i: (sigma_l[i - 1] + sigma_r[i]) / 2 for i in cuts}
+    average = {i: avg(i, sigma_l[i - 1], len(Y) - i, sigma_r[i]) for i in cuts}
     i = min(cuts, key=lambda cut: average[cut])
     midpoint = (Y[i - 1] + Y[i]) / 2
     p = midpoint if Y[i - 1] < midpoint else Y[i]  # y_l < p <= y_r, even after rounding

@@ -13,14 +13,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sciforest import IForest, SCiForest
+from sciforest import FairCutForest, IForest, SCiForest
 from sciforest.core import kernels
 
 X = np.random.default_rng(0).normal(size=(300, 3))
-forests = pytest.mark.parametrize("forest", [SCiForest, IForest])
+forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest])
 
 
-@parametrize_with_checks([SCiForest(20), IForest(20), IForest(20, acceptable_range=True)])
+@parametrize_with_checks(
+    [SCiForest(20), IForest(20), IForest(20, acceptable_range=True), FairCutForest(20)]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.metrics import roc_auc_score
 
-from sciforest import IForest, SCiForest
+from sciforest import FairCutForest, IForest, SCiForest
 
-forests = pytest.mark.parametrize("forest", [SCiForest, IForest])
+forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest])
 START = np.datetime64("2024-03-01", "us")
 MINUTE = np.timedelta64(1, "m")
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 import sciforest
-from sciforest import IForest, SCiForest
+from sciforest import FairCutForest, IForest, SCiForest
 from sciforest.core.model_file import ModelFileError, pack
 
 FILES = Path(__file__).parents[1] / "files"
@@ -38,7 +38,7 @@ def unpacked(content):
         return header, [archive[str(number)] for number in range(len(archive) - 1)]
 
 
-@pytest.mark.parametrize("forest", [SCiForest, IForest])
+@pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest])
 def test_round_trip_and_the_same_file_from_both_backends(forest, tmp_path):
     for backend in "cython", "python":
         model = forest(3, random_state=0, backend=backend).fit(table()).set_threshold(table(), 0.1)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from sciforest import IForest, SCiForest
+from sciforest import FairCutForest, IForest, SCiForest
 from sciforest.datasets import make_mulcross
 
-forests = pytest.mark.parametrize("forest", [SCiForest, IForest])
+forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest])
 
 
 @forests
@@ -26,7 +26,7 @@ def test_auto_flags_a_large_far_cluster_whole():
     assert y.mean() > 0.09 and flagged[y == 1].mean() > 0.95 and flagged[y == 0].mean() < 0.05
 
 
-@forests
+@pytest.mark.parametrize("forest", [SCiForest, IForest])  # Fair-Cut's whole-number paths tie
 def test_a_number_gives_the_exact_training_quantile(forest):
     X = np.random.default_rng(0).normal(size=(5000, 3))
     assert np.sum(forest(contamination=0.02).fit(X).predict(X) == -1) == 100
@@ -47,3 +47,9 @@ def test_false_alarm_rate_is_reset_without_refitting(forest):
     assert np.sum(model.set_threshold(normal, 0.01).predict(normal) == -1) == 10
     assert np.sum(model.set_threshold(normal, 0).predict(normal) == -1) == 0
     assert model.forest_ is trees
+
+
+@pytest.mark.parametrize("n", [50, 256])
+def test_faircut_spares_new_rows_when_every_tree_saw_every_training_row(n):
+    X = np.random.default_rng(0).normal(size=(n + 1000, 30))
+    assert np.mean(FairCutForest(random_state=0).fit(X[:n]).predict(X[n:]) == -1) <= 0.05

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
-from sciforest import IForest, SCiForest
+from sciforest import FairCutForest, IForest, SCiForest
 from sciforest.reference.sciforest import sciforest
 from sciforest.reference.tree import anomaly_score, expected_path_length
 
@@ -41,6 +41,9 @@ forests = st.one_of(
     st.builds(
         SCiForest, n_attributes=st.integers(1, 7), n_hyperplanes=st.integers(1, 11), **shared
     ),
+    st.builds(
+        FairCutForest, n_attributes=st.integers(1, 7), acceptable_range=st.booleans(), **shared
+    ),
     st.builds(IForest, acceptable_range=st.booleans(), **shared),
 )
 
@@ -54,7 +57,7 @@ def assert_same_trees(first, second):
         assert_array_equal(getattr(first.forest_, field.name), getattr(second.forest_, field.name))
 
 
-@settings(max_examples=120)
+@settings(max_examples=160)
 @given(forests, tables())
 def test_same_trees_and_path_lengths(model, X):
     compiled, readable = twins(model, X)
@@ -91,7 +94,7 @@ def test_rows_exactly_on_a_split_or_a_range_limit(model):
     assert_array_equal([compiled.path_lengths([row])[0] for row in rows], expected)
 
 
-@pytest.mark.parametrize("forest", [SCiForest, IForest])
+@pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest])
 def test_threads_and_batches_change_nothing(forest):
     X = np.random.default_rng(0).standard_t(3, size=(20_001, 4))
     serial = forest(220 if forest is IForest else 25, random_state=1).fit(X)
