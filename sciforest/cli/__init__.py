@@ -13,6 +13,7 @@ import click
 from sciforest.cli.compare import compare
 from sciforest.cli.fit import fit
 from sciforest.cli.score import score
+from sciforest.cli.stream import stream
 from sciforest.cli.terminal import printable, say
 
 
@@ -51,6 +52,7 @@ def main() -> None:
     sciforest score readings.csv --output scored.csv
     sciforest fit today.csv --model model.npz
     sciforest score tomorrow.csv --model model.npz
+    sciforest stream readings.csv --checkpoint state.npz
     sciforest compare labelled.csv --label attack
     """
 
@@ -58,3 +60,4 @@ def main() -> None:
 main.add_command(compare)
 main.add_command(fit)
 main.add_command(score)
+main.add_command(stream)

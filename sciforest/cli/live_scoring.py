@@ -1,0 +1,66 @@
+"""Give each row of a stream its score, verdict and reasons, and then learn from it."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from sciforest.cli.checkpoint import Bookmark
+from sciforest.cli.scoring import leading_reasons
+from sciforest.core.tables import Table
+from sciforest.tables.chunks import Chunk, Complaint, ObjectChunk
+from sciforest.tables.features import take
+from sciforest.tables.live_columns import LiveColumns
+from sciforest.tables.live_writing import Results
+
+
+def score_chunk(
+    detector: Any, columns: LiveColumns, bookmark: Bookmark, chunk: Chunk
+) -> tuple[Results, list[Complaint]]:
+    """The chunk's results, and its stray cells."""
+    results = Results()
+    strays: list[Complaint] = []
+    if not detector.n_rows_seen_:
+        # Warm-up rows get no score, so they can be answered before the columns are chosen.
+        warm_up = chunk[: detector.rows_until_refresh_ - len(bookmark.held_rows)]
+        bookmark.held_lines += warm_up.lines
+        bookmark.held_rows += warm_up.records()
+        results.n_warm_up = len(warm_up.lines)
+        if len(bookmark.held_rows) == detector.rows_until_refresh_:
+            held = ObjectChunk(bookmark.held_lines, bookmark.held_rows)
+            columns.start(held)
+            X, strays = columns.read(held)
+            detector.partial_fit(_as_table(X))
+            bookmark.held_lines, bookmark.held_rows = [], []
+    start = results.n_warm_up
+    while start < len(chunk.lines):
+        size = min(
+            detector.rows_until_refresh_, columns.rows_until_review(chunk, detector.n_rows_seen_)
+        )
+        part = chunk if not start and size >= len(chunk.lines) else chunk[start : start + size]
+        X, found = columns.read(part)
+        strays += found
+        _process(detector, X, len(part.lines), results)
+        columns.observe(part, detector.n_rows_seen_)
+        start += size
+    return results, strays
+
+
+def _process(detector: Any, X: dict[str, np.ndarray], n_rows: int, results: Results) -> None:
+    # A refresh replaces the model, and rows must be explained by the one that scored them.
+    scorer = copy(detector) if n_rows == detector.rows_until_refresh_ else detector
+    scores, alarms = detector.process(_as_table(X), return_alarms=True)
+    if alarms.any():
+        names = scorer.feature_names_in_.tolist()
+        reasons = leading_reasons(scorer, take(X, alarms)).features.tolist()
+        for at, blamed in zip(np.flatnonzero(alarms).tolist(), reasons, strict=True):
+            results.reasons[len(results.scores) + at] = [names[j] for j in blamed if j >= 0]
+    results.scores += scores.tolist()
+
+
+def _as_table(X: dict[str, np.ndarray]) -> Any:
+    """Numbers alone go as one matrix, which the estimator takes fastest."""
+    if any(values.dtype.kind != "f" for values in X.values()):
+        return X
+    matrix = np.array(list(X.values())).T
+    return Table(matrix, len(matrix), len(X), tuple(X))

@@ -1,0 +1,224 @@
+"""One run of `sciforest stream`: from lines to written results, with checkpoints between."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sciforest.cli.checkpoint import Bookmark, Extent, mismatch, save_checkpoint
+from sciforest.cli.inputs import describe_choice
+from sciforest.cli.live_scoring import score_chunk
+from sciforest.cli.sink import Sink
+from sciforest.cli.terminal import count, say
+from sciforest.tables.lines import LineSource
+from sciforest.tables.live_columns import LiveColumns
+from sciforest.tables.live_writing import DelimitedLines, JsonLines
+from sciforest.tables.opening import Opening, early_opening, find_opening, lines_to_judge
+from sciforest.tables.options import ColumnOptions, ReadOptions
+from sciforest.tables.parsers import parse_lines
+
+_PATIENCE_SECONDS = 0.05  # for more of a pipe's first lines, before guessing its layout
+
+
+@dataclass(frozen=True)
+class Plan:
+    output: str
+    format: str | None  # None follows the input
+    checkpoint: str | None
+    checkpoint_seconds: float
+    reading: ReadOptions
+    choosing: ColumnOptions
+
+
+class StreamRun:
+    """A bookmark that has an opening comes from a checkpoint, and is resumed."""
+
+    def __init__(self, source: LineSource, plan: Plan, detector: Any, bookmark: Bookmark) -> None:
+        self._source, self._plan, self._detector, self._bookmark = source, plan, detector, bookmark
+        self._lines: list[str] = []  # read, but not yet used
+        self._first_lines: list[str] = []
+        self._guess: Opening | None = None  # from too few lines to be sure
+        self._sink: Sink | None = None
+        self._saved_at, self._is_saved = time.monotonic(), True
+        self._tally: Counter[str] = Counter()
+
+    def run(self, is_stopped: Callable[[], bool]) -> None:
+        """Go on until the source ends or `is_stopped`."""
+        if not (found := self._await_opening(is_stopped)):
+            return
+        try:
+            self._begin(found)
+            while True:
+                self._check_guess()
+                self._use_lines(final=False)
+                if self._source.ended or is_stopped():
+                    break
+                if time.monotonic() - self._saved_at >= self._plan.checkpoint_seconds:
+                    self._save()
+                self._read()
+            self._end()
+        finally:
+            if self._sink:
+                self._sink.close()
+
+    def summary(self) -> list[str]:
+        tally = self._tally
+        lines = [f"Flagged {tally['flagged']:,} of {count(tally['scored'], 'scored row')}"]
+        if tally["warm-up"]:
+            lines[0] += f", after {count(tally['warm-up'], 'warm-up row')} without a score"
+        if held := len(self._bookmark.held_rows):
+            missing = count(self._detector.rows_until_refresh_ - held, "more row")
+            lines.append(f"Warm-up needs {missing}; see --warm-up, or use `sciforest score`")
+        if tally["skipped"]:
+            lines.append(f"Skipped {count(tally['skipped'], 'malformed line')}")
+        if tally["strays"]:
+            lines.append(f"Read {count(tally['strays'], 'stray cell')} as missing")
+        return lines
+
+    def _read(self) -> None:
+        if lines := self._source.read():
+            self._lines += lines
+            self._first_lines += lines[
+                : lines_to_judge(self._plan.reading) - len(self._first_lines)
+            ]
+
+    def _sure_opening(self) -> Opening | None:
+        source, reading = self._source, self._plan.reading
+        if source.ended or len(self._first_lines) == lines_to_judge(reading):
+            return find_opening([*self._first_lines, source.tail], reading, source.name)
+        return None
+
+    def _await_opening(self, is_stopped: Callable[[], bool]) -> Opening | None:
+        source, n_tried, started = self._source, 0, 0.0
+        while not is_stopped():
+            self._read()
+            is_empty = source.ended and not self._lines and not source.tail
+            if is_empty and self._bookmark.opening and not source.is_file:
+                return None
+            if opening := self._sure_opening():
+                return opening
+            if source.is_file or len(self._lines) == n_tried:
+                continue
+            started = started or time.monotonic()
+            if time.monotonic() - started >= _PATIENCE_SECONDS:
+                n_tried = len(self._lines)
+                self._guess = early_opening(self._lines, self._plan.reading, source.name)
+                if self._guess:
+                    return self._guess
+        return None
+
+    def _check_guess(self) -> None:
+        if self._guess and (opening := self._sure_opening()):
+            if opening != self._guess:
+                raise ValueError(
+                    f"the first lines of {self._source.name} suggested another layout than the "
+                    "later ones show. Settle it with --skip, --separator, --header or --no-header"
+                )
+            self._guess = None
+
+    def _begin(self, found: Opening) -> None:
+        plan, bookmark, source = self._plan, self._bookmark, self._source
+        is_resumed = bookmark.opening is not None
+        self._opening = opening = bookmark.opening = bookmark.opening or found
+        if is_resumed and source.is_file:
+            self._pass_over_read_lines()
+        else:
+            self._check_same_columns(found)
+            bookmark.read = Extent()
+            self._advance(found.n_lines)
+        if plan.format == "jsonl" or (not plan.format and opening.separator is None):
+            self._speller: JsonLines | DelimitedLines = JsonLines()
+        elif opening.separator is None:
+            raise ValueError(
+                f"{source.name} is JSON Lines, whose keys may change, so end --output with .jsonl"
+            )
+        else:
+            self._speller = DelimitedLines(opening, plan.format or "csv")
+        sink = Sink(plan.output, self._speller.header, bookmark.written)
+        if is_resumed:
+            if not (sink.rewind() if source.is_file else sink.extend()):
+                raise self._mismatch(f"{plan.output} does not hold its results so far")
+            seen = count(self._detector.n_rows_seen_ + len(bookmark.held_rows), "row")
+            say(f"Resuming from {plan.checkpoint} after {seen}")
+        else:
+            for note in found.notes:
+                say(note)
+            say(f"The first {self._detector.rows_until_refresh_:,} rows are warm-up: no score")
+        self._columns = LiveColumns(
+            source.name, opening, plan.reading, plan.choosing, bookmark.evidence, describe_choice
+        )
+        self._sink = sink
+        if not source.is_file:
+            self._save()  # or a restart would write over results that cannot be made again
+
+    def _mismatch(self, problem: str) -> ValueError:
+        return mismatch(str(self._plan.checkpoint), problem)
+
+    def _check_same_columns(self, found: Opening) -> None:
+        """A pipe may start again with its header, or carry on without one."""
+        known = self._opening
+        if not found.has_header and len(found.headings) == len(known.headings):
+            found = replace(found, headings=known.headings)
+        if (found.separator, found.headings) != (known.separator, known.headings):
+            earlier, now = (
+                repr(o.separator.join(o.headings)[:200]) if o.separator else "JSON Lines"
+                for o in (known, found)
+            )
+            raise self._mismatch(f"its rows were {earlier}, and these are {now}")
+
+    def _pass_over_read_lines(self) -> None:
+        bookmark = self._bookmark
+        expected, bookmark.read = bookmark.read, Extent()
+        while True:
+            self._advance(expected.size - bookmark.read.size)
+            if bookmark.read.size == expected.size or self._source.ended:
+                break
+            self._read()
+        if bookmark.read != expected:
+            raise self._mismatch(
+                f"it belongs to {bookmark.source} as that was, and {self._source.name} does not "
+                f"start with the same {count(expected.size, 'line')}"
+            )
+
+    def _advance(self, n_lines: int) -> None:
+        self._bookmark.read.add_lines(self._lines[:n_lines])
+        del self._lines[:n_lines]
+        self._is_saved = False
+
+    def _use_lines(self, final: bool) -> None:
+        if not self._lines:
+            return
+        assert self._sink
+        first = self._bookmark.read.size + 1
+        chunk, n_used, skipped = parse_lines(self._opening, self._lines, first, final)
+        results, strays = score_chunk(self._detector, self._columns, self._bookmark, chunk)
+        self._sink.write(self._speller.spell(chunk, results, self._columns.decimal))
+        for number, problem in sorted(skipped + strays):
+            say(f"{self._source.name}, line {number}: {problem}")
+        self._advance(n_used)
+        self._tally["warm-up"] += results.n_warm_up
+        self._tally["scored"] += len(results.scores)
+        self._tally["flagged"] += len(results.reasons)
+        self._tally["skipped"] += len(skipped)
+        self._tally["strays"] += len(strays)
+
+    def _end(self) -> None:
+        source = self._source
+        # A file's unfinished last row may yet grow, so the checkpoint stays in front of it.
+        if source.is_file:
+            self._save()
+        if source.ended:
+            self._lines += filter(None, [source.tail])
+            self._use_lines(final=True)
+        if not source.is_file:
+            self._save()
+        assert self._sink
+        self._sink.write("")  # the header, if no row came
+
+    def _save(self) -> None:
+        assert self._sink
+        if self._plan.checkpoint and not self._is_saved:
+            self._sink.sync()
+            save_checkpoint(self._plan.checkpoint, self._detector, self._bookmark)
+            self._saved_at, self._is_saved = time.monotonic(), True

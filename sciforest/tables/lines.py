@@ -1,0 +1,101 @@
+"""The lines of a file or a live pipe, handed over as soon as they are whole."""
+
+import codecs
+import io
+import lzma
+import os
+import stat
+import sys
+import threading
+import zlib
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from sciforest.tables.sources import DECOMPRESSORS, ENCODING_ADVICE
+
+MAX_LINE = 2**20  # characters; a longer line is cut just past this, so that it can be told
+_BLOCK_BYTES = 2**19
+_QUIET_SECONDS = 0.1
+_WHOLE_FILE_FORMATS = (b"PAR1\x15", b"\x93NUMPY", b"PK\3\4", b"\x28\xb5\x2f\xfd")
+
+
+class LineSource:
+    """A path, or "-" for standard input. Once it has `ended`, `tail` is its unfinished line."""
+
+    def __init__(self, path: str, encoding: str) -> None:
+        self.name = "standard input" if path == "-" else path
+        self.is_file = _is_file(path)
+        self.ended = False
+        self.tail = ""
+        self._encoding = encoding
+        if codecs.lookup(encoding).name == "utf-8":
+            encoding = "utf-8-sig"
+        self._decoder = io.IncrementalNewlineDecoder(
+            codecs.getincrementaldecoder(encoding)("surrogateescape"), translate=False
+        )
+        self._is_asked = False
+        self._requests: SimpleQueue[bool] = SimpleQueue()
+        self._blocks: SimpleQueue[bytes | Exception] = SimpleQueue()
+        # A thread does the waiting, since only some systems can put a time limit on a read.
+        threading.Thread(target=self._serve, args=(path,), daemon=True).start()
+
+    def read(self) -> list[str]:
+        """The whole lines that are waiting, with their ends. A quiet pipe soon gives none."""
+        if not self._is_asked:
+            self._requests.put(True)
+            self._is_asked = True
+        try:
+            block = self._blocks.get(timeout=None if self.is_file else _QUIET_SECONDS)
+        except Empty:
+            return []
+        self._is_asked = False
+        try:
+            if isinstance(block, Exception):
+                raise block
+            text = self._decoder.decode(block, final=not block)
+        except UnicodeError as error:
+            message = f"{self.name} is not {self._encoding} text. {ENCODING_ADVICE}"
+            raise ValueError(message) from error
+        except (EOFError, lzma.LZMAError, zlib.error) as error:
+            raise ValueError(f"{self.name} is damaged or cut off: {error}") from error
+        self.ended = not block
+        lines = io.StringIO(self.tail + text, newline="").readlines()
+        is_unfinished = lines and not lines[-1].endswith(("\n", "\r"))
+        self.tail = lines.pop()[: MAX_LINE + 1] if is_unfinished else ""
+        if max(map(len, lines), default=0) > MAX_LINE:
+            return [line[: MAX_LINE + 1] for line in lines]
+        return lines
+
+    def close(self) -> None:
+        self._requests.put(False)
+
+    def _serve(self, path: str) -> None:
+        """Read only when asked: what is taken from a pipe cannot be put back."""
+        try:
+            # Python cannot shut down while a thread waits inside the buffer of sys.stdin.
+            stdin: Any = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+            with io.BufferedReader(stdin if path == "-" else io.FileIO(path)) as file:
+                stream = None
+                while self._requests.get():
+                    stream = stream or self._unpacked(file)
+                    self._blocks.put(stream.read1(_BLOCK_BYTES))
+        except Exception as error:
+            self._blocks.put(error)
+
+    def _unpacked(self, file: io.BufferedReader) -> Any:
+        magic = file.peek(8)
+        if magic.startswith(_WHOLE_FILE_FORMATS):
+            raise ValueError(
+                f"{self.name} cannot be read line by line. A stream is CSV or JSON Lines, plain or "
+                "in gzip, bzip2 or xz; `sciforest score` reads other formats"
+            )
+        unpackers = (unpack for start, unpack in DECOMPRESSORS.items() if magic.startswith(start))
+        return next(unpackers, lambda plain: plain)(file)
+
+
+def _is_file(path: str) -> bool:
+    """Whether the same lines can be read again by a later run."""
+    with suppress(io.UnsupportedOperation):
+        return stat.S_ISREG(os.stat(sys.stdin.fileno() if path == "-" else path).st_mode)
+    return False

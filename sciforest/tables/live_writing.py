@@ -1,0 +1,113 @@
+"""Spell a stream's rows and their results as lines of CSV or JSON, as `writing` does for tables."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from sciforest.tables.chunks import CellChunk, Chunk, ObjectChunk
+from sciforest.tables.opening import Opening
+from sciforest.tables.table import column_names, unused_name
+from sciforest.tables.writing import inert
+
+_ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]
+_N_REASONS = len(_ADDED) - 2
+# In cells that each follow a NUL: the start of one that `inert` needs to see.
+_SUSPECT = re.compile(r"\0(?:[\s=@]|[+-](?![0-9.,]+\0))")
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+@dataclass
+class Results:
+    """The rows before those with `scores` are warm-up. A row is flagged if it has `reasons`."""
+
+    n_warm_up: int = 0
+    scores: list[float] = field(default_factory=list)
+    reasons: dict[int, list[str]] = field(default_factory=dict)  # by position in `scores`
+
+
+def _added_names(own: Iterable[str]) -> list[str]:
+    taken = set(map(str.lower, own))
+    return [unused_name(name, taken) for name in _ADDED]
+
+
+class DelimitedLines:
+    """Semicolons and decimal commas carry over, so the file opens where its input did."""
+
+    def __init__(self, opening: Opening, form: str) -> None:
+        self._mark = "\t" if form == "tsv" else ";" if opening.separator == ";" else ","
+        self._to_quote = f'{self._mark}"\r\n'
+        headings = [*opening.headings, *_added_names(column_names(opening.headings))]
+        self.header = self._mark.join(self._safe(headings)) + "\n"
+
+    def spell(self, chunk: Chunk, results: Results, decimal: str) -> str:
+        assert isinstance(chunk, CellChunk)
+        mark, scores = self._mark, list(map(repr, results.scores))
+        if decimal == ",":
+            scores = list(self._safe([score.replace(".", ",") for score in scores]))
+        verdicts = [f"false{mark * _N_REASONS}\n"] * len(scores)
+        for at, names in results.reasons.items():
+            reasons = [*self._safe(names), *[""] * (_N_REASONS - len(names))]
+            verdicts[at] = mark.join(["true", *reasons]) + "\n"
+        rows = zip(
+            *map(self._safe, chunk.columns.values()),
+            [""] * results.n_warm_up + scores,
+            [f"{mark * _N_REASONS}\n"] * results.n_warm_up + verdicts,
+            strict=True,
+        )
+        return "".join(map(mark.join, rows))
+
+    def _safe(self, cells: Sequence[str]) -> Sequence[str]:
+        """Formulas made text, and quotes where they are needed. Most columns need neither."""
+        joined = "\0" + "\0".join(cells) + "\0"
+        if _SUSPECT.search(joined) or joined.count("\0") > len(cells) + 1:
+            cells = list(map(inert, cells))
+        if any(map(joined.__contains__, self._to_quote)):
+            is_plain = set(self._to_quote).isdisjoint
+            return [c if is_plain(c) else '"' + c.replace('"', '""') + '"' for c in cells]
+        return cells
+
+
+class JsonLines:
+    """Each object's own text, with the new keys before its closing brace."""
+
+    header = ""
+
+    def spell(self, chunk: Chunk, results: Results, decimal: str) -> str:
+        if isinstance(chunk, ObjectChunk):
+            sources = chunk.sources
+        else:
+            sources = [_to_json({n: _typed(c) for n, c in row.items()}) for row in chunk.records()]
+        rows = chunk.records() if _added_names(chunk.names) != _ADDED else None
+        lines, ending = [], _ending(_ADDED)
+        for at, source in enumerate(sources, -results.n_warm_up):
+            if rows:
+                ending = _ending(_added_names(rows[at + results.n_warm_up]))
+            if at < 0:
+                values = _NULLS
+            elif names := results.reasons.get(at):
+                values = (results.scores[at], "true", *map(_to_json, names), *_NULLS)[: len(_ADDED)]
+            else:
+                values = (results.scores[at], *_NORMAL)
+            own = source[:-1].rstrip()
+            lines.append(own + (ending if own != "{" else ending[1:]) % values)
+        return "".join(lines)
+
+
+_NULLS: tuple[object, ...] = ("null",) * len(_ADDED)
+_NORMAL = ("false", *_NULLS[2:])
+
+
+def _ending(names: list[str]) -> str:
+    return "".join(f',"{name}":%s' for name in names) + "}\n"
+
+
+def _typed(cell: str) -> object:
+    """A cell becomes a number only if it would read back the same: 007 and 1.50 do not."""
+    with suppress(ValueError):
+        number = int(cell) if cell.lstrip("-").isdigit() and len(cell) < 19 else float(cell)
+        if math.isfinite(number) and repr(number) == cell:
+            return number
+    return cell or None
