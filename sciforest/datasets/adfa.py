@@ -1,5 +1,6 @@
 """ADFA-LD: traces of Linux system calls, as a table of n-gram shares."""
 
+import codecs
 import re
 import zipfile
 from collections.abc import Iterator
@@ -75,10 +76,12 @@ def _trace_files(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _n_grams(content: bytes, n: int, where: str) -> np.ndarray:
-    text = content.decode("utf-8-sig", "replace")
-    if stray := re.search(r"[^0-9 \t\r\n]\S{0,20}|[0-9]{5}", text):
-        raise ValueError(f"{where} holds {stray[0]!r}, which is not a system-call number")
-    calls = np.fromstring(text.strip(), np.int64, sep=" ")
+    content = content.removeprefix(codecs.BOM_UTF8).strip()
+    is_digits = not content.translate(None, b"0123456789 \t\r\n")
+    calls = np.fromstring(content if is_digits else b"", np.int64, sep=" ")
+    if not is_digits or calls.max(initial=0) >= _BASE:
+        stray = re.findall(r"[^0-9 \t\r\n]\S{0,20}|[0-9]{5}", content.decode(errors="replace"))[0]
+        raise ValueError(f"{where} holds {stray!r}, which is not a system-call number")
     if len(calls) < n:
         raise ValueError(f"{where} has {len(calls)} call(s), too few for an n-gram of {n}")
     length = len(calls) - n + 1

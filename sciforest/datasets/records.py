@@ -1,20 +1,23 @@
 """Read the one-line records of KDD and UNSW-NB15, whose columns are known in advance."""
 
 import csv
+import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
 import numpy as np
 
+from sciforest.core.kernels import kernel
 from sciforest.datasets.packed import FilePath, open_text
 from sciforest.datasets.traffic import plain_word
 
 UNUSED = "unused"  # Columns whose names start with this are skipped.
 _FEWEST_CELLS = 40
 _LINES_ABOVE = 200
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -50,55 +53,56 @@ def read_records(
     path: FilePath, start: Start, names: Sequence[str], numbers: Collection[str]
 ) -> dict[str, np.ndarray]:
     """Every column under its name in `names`: float64 if in `numbers`, else lower-case text."""
-    # Three quarters of KDD's lines repeat an earlier one, so each is parsed only once.
-    with open_text(path) as text:
-        codes, lines = _factorize(islice(text, start.skip, None))
-    filler = f' \t\n"{start.separator}'
-    has_cells = np.array([bool(line.strip(filler)) for line in lines], bool)
-    if not has_cells.any():
+    with open_text(path) as file:
+        for _ in range(start.skip):
+            file.readline()
+        text = file.read()
+    has_commas = start.separator != "," and not re.search(r"\d\.\d", text)
+    values = _Numbers("," if has_commas else ".")
+    meanings: list[dict] = [
+        values if name in numbers else defaultdict(count().__next__) for name in names
+    ]
+    is_decimal = np.array([n in numbers or n.startswith(UNUSED) for n in names], np.uint8)
+    table, bad = kernel("_records").read_cells(text, ord(start.separator), meanings, is_decimal)
+    if table is None:
+        line = text.split("\n", bad + 1)[bad].rstrip(f" {start.separator}")
+        fault = _fault(_cells(line, start.separator), names, numbers, values)
+        raise ValueError(f"{path}, line {start.skip + bad + 1}: {fault}")
+    if not table.size:
         raise ValueError(f"{path} has no data rows")
-    line_numbers = np.unique(codes, return_index=True)[1][has_cells] + start.skip + 1
-    codes = (np.cumsum(has_cells) - 1)[codes[has_cells[codes]]]
-    lines = [line.rstrip(f" \n{start.separator}") for line in np.array(lines, object)[has_cells]]
-    if start.separator != "," and not any(re.search(r"\d\.\d", line) for line in lines):
-        lines = [line.replace(",", ".") for line in lines]
-
-    dtype = [(name, np.float64 if name in numbers else object) for name in names]
-    try:
-        table = np.loadtxt(
-            lines, dtype, comments=None, delimiter=start.separator, quotechar='"', ndmin=1
-        )
-        if len(table) != len(lines) or not all(np.isfinite(table[n]).all() for n in numbers):
-            raise ValueError("a quote does not close, or a number is not finite")
-    except ValueError as error:
-        for number, line in zip(line_numbers, lines, strict=True):
-            if fault := _fault(_cells(line, start.separator), names, numbers):
-                raise ValueError(f"{path}, line {number}: {fault}") from None
-        raise ValueError(f"cannot read {path}: {error}") from error
-    kept = (name for name in names if not name.startswith(UNUSED))
-    return {n: (table[n].copy() if n in numbers else _words(table[n]))[codes] for n in kept}
+    return {
+        name: column if name in numbers else _words(codes)[column.astype(np.intp)]
+        for name, column, codes in zip(names, table, meanings, strict=True)
+        if not name.startswith(UNUSED)
+    }
 
 
-def _factorize(texts: Iterable[str]) -> tuple[np.ndarray, list[str]]:
-    code_of: dict[str, int] = defaultdict(count().__next__)
-    return np.fromiter(map(code_of.__getitem__, texts), np.intp), list(code_of)
+class _Numbers(dict[str, float]):
+    """The value of each spelling of a number; NaN for what is not a finite one."""
+
+    def __init__(self, decimal_mark: str) -> None:
+        self.decimal_mark = decimal_mark
+
+    def __missing__(self, cell: str) -> float:
+        plain = cell.strip().strip('"').strip().replace(self.decimal_mark, ".")
+        value = float(plain) if _NUMBER.fullmatch(plain) else math.nan
+        return self.setdefault(cell, value if math.isfinite(value) else math.nan)
 
 
 def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line[: 2**16]], delimiter=separator, skipinitialspace=True), [])
 
 
-def _words(cells: np.ndarray) -> np.ndarray:
-    codes, distinct = _factorize(cells.tolist())
-    return np.array([plain_word(cell) for cell in distinct], object)[codes]
+def _words(cells: Collection[str]) -> np.ndarray:
+    return np.array([plain_word(cell) for cell in cells], object)
 
 
-def _fault(cells: list[str], names: Sequence[str], numbers: Collection[str]) -> str | None:
+def _fault(
+    cells: list[str], names: Sequence[str], numbers: Collection[str], values: _Numbers
+) -> str:
     if len(cells) != len(names):
         return f"it has {len(cells)} cell(s), not {len(names)}"
     for name, cell in zip(names, cells, strict=True):
-        if name in numbers and not re.fullmatch(
-            r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", cell
-        ):
+        if name in numbers and math.isnan(values[cell]):
             return f"{name} is {cell[:40]!r}, which is not a plain number"
-    return None
+    return "it has a stray quotation mark"

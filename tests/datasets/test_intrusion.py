@@ -53,6 +53,14 @@ def test_kdd_keeps_repeated_rows_in_order(read):
     assert traffic.X["flag"].tolist() == ["sf"] * 4
 
 
+def test_numbers_are_read_exactly_as_python_reads_them(read):
+    rng = np.random.default_rng(0)
+    cells = ["-0.1", "+2", ".5", "5.", "1e-05", "007", "9" * 15, "9" * 25, "0." + "3" * 20]
+    cells += [f"{10 ** rng.uniform(-3, 12):.{rng.integers(12)}f}" for _ in range(3000)]
+    content = text_of([cell, *KDD[0][1:]] for cell in cells).rstrip()
+    assert read(content).X["duration"].tolist() == list(map(float, cells))
+
+
 def test_nsl_kdd_drops_the_difficulty_score(read):
     traffic = read(text_of([*row[:-1], row[-1][:-1], "21"] for row in KDD))
     assert traffic.name == "NSL-KDD"
@@ -90,6 +98,11 @@ def test_a_copy_reads_as_the_original(read, form):
         (text_of([*KDD, KDD[0][:-3]]), "line 5: it has 39 cell"),
         (text_of(KDD).replace("38.5", "many"), "line 4: dst_host_srv_rerror_rate is 'many'"),
         (text_of(KDD).replace("38.5", "nan"), "line 4: dst_host_srv_rerror_rate is 'nan'"),
+        (text_of(KDD).replace("38.5", "1e999"), "line 4: dst_host_srv_rerror_rate is '1e999'"),
+        (text_of(KDD).replace("38.5", "3.8.5"), "line 4: dst_host_srv_rerror_rate is '3.8.5'"),
+        (text_of(KDD).replace("38.5", ""), "line 4: dst_host_srv_rerror_rate is ''"),
+        (text_of([*KDD, [], [*KDD[0], "x"]]), "line 6: it has 43 cell"),
+        (text_of(KDD).replace("smurf", '"smurf'), "line 2: it has a stray quotation mark"),
         (text_of(row[:-1] for row in KDD), "it has 41 columns"),
         (text_of([*row[:-1], "", "21"] for row in KDD), "row 1: it has no label"),
         (text_of(HEADED[:1]), "no data rows"),
@@ -146,7 +159,9 @@ def test_adfa_rows_are_shares_of_n_grams(tmp_path):
     assert_same(datasets.read_intrusion(tmp_path / "folder"), datasets.read_intrusion(archive))
 
 
-@pytest.mark.parametrize(("trace", "message"), [("1 open 2", "'open'"), (" \n", "0 call")])
+@pytest.mark.parametrize(
+    ("trace", "message"), [("1 open 2", "'open'"), (" \n", "0 call"), ("1 " + "9" * 30, "'99999'")]
+)
 def test_a_bad_trace_is_named(tmp_path, trace, message):
     archive = zipped(tmp_path / "a.zip", {"Training_Data_Master/bad.txt": trace})
     with pytest.raises(ValueError, match=f"bad.txt .*{message}"):
