@@ -1,6 +1,7 @@
 """Robust principal components."""
 
 import numpy as np
+from scipy.linalg import cholesky, lapack
 from scipy.special import chdtri
 
 from sciforest.core import parameters
@@ -58,21 +59,14 @@ class RPCA(PointDetector):
         Z, copies = training.points, training.copies
         if Z.shape[1] > MAX_FEATURES:
             raise ValueError(f"RPCA takes at most {MAX_FEATURES:,} features, got {Z.shape[1]:,}")
-        self._find_axes(Z, copies, "all")
-        self._find_axes(Z, trimmed(self._score_points(Z), copies, _TRIMMED), components)
+        kept = trimmed(_mahalanobis(Z, copies), copies, _TRIMMED)
+        # The full distance is the same in any units, and standard ones round least.
+        self.mean_, unit, covariance = _moments(Z, kept, self.scale or components == "all")
+        self._find_axes(covariance, unit, components)
         return self._score_points(Z)
 
-    def _find_axes(self, Z: np.ndarray, weights: np.ndarray, components: str) -> None:
-        shares = weights / weights.sum()
-        self.mean_ = (shares @ Z).clip(-LARGEST, LARGEST)
-        deviations = Z - self.mean_
-        deviations *= np.sqrt(shares)[:, None]
-        covariance = deviations.T @ deviations
-        sigma = np.sqrt(covariance.diagonal())
-        varies = sigma > np.maximum(1e-12 * np.abs(self.mean_), SMALLEST)
-        # The full distance is the same in any units, and standard ones round least.
-        unit = np.where(varies & (self.scale or components == "all"), sigma, 1)
-        variances, vectors = np.linalg.eigh(covariance / unit / unit[:, None])  # smallest first
+    def _find_axes(self, covariance: np.ndarray, unit: np.ndarray, components: str) -> None:
+        variances, vectors = np.linalg.eigh(covariance)  # smallest first
         floor = _FLAT * variances[-1] if variances[-1] > SMALLEST else 1
         chosen = _choose(variances, components)
         degrees = max(1, np.count_nonzero(variances[chosen] > floor))
@@ -80,14 +74,39 @@ class RPCA(PointDetector):
         self.axes_ = (vectors[:, chosen] / lengths / unit[:, None]).clip(-LARGEST, LARGEST)
 
     def _score_points(self, Z: np.ndarray) -> np.ndarray:
-        z = (Z - self.mean_) @ self.axes_
-        z.clip(-LARGEST, LARGEST, z)
-        return np.einsum("ij,ij->i", z, z)
+        return _squared_lengths((Z - self.mean_) @ self.axes_)
 
     def _validate(self) -> None:
         super()._validate()
         require_bounded(self.mean_, (self.encoder_.n_features,), "mean")
         require_bounded(self.axes_, (len(self.mean_), self.axes_.shape[-1]), "axes")
+
+
+def _moments(
+    Z: np.ndarray, weights: np.ndarray, standard: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, each column's unit, and the covariance in those units."""
+    shares = weights / weights.sum()
+    mean = (shares @ Z).clip(-LARGEST, LARGEST)
+    deviations = Z - mean
+    deviations *= np.sqrt(shares)[:, None]
+    covariance = deviations.T @ deviations
+    sigma = np.sqrt(covariance.diagonal())
+    unit = np.where(standard & (sigma > np.maximum(1e-12 * np.abs(mean), SMALLEST)), sigma, 1)
+    return mean, unit, covariance / unit / unit[:, None]
+
+
+def _mahalanobis(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Squared distances that only rank the rows, so a Cholesky factor does for eigenvectors."""
+    mean, unit, correlation = _moments(Z, weights, standard=True)
+    correlation.flat[:: len(unit) + 1] += _FLAT * max(np.abs(correlation).sum(axis=0).max(), 1)
+    axes = lapack.dtrtri(cholesky(correlation, check_finite=False))[0] / unit[:, None]
+    return _squared_lengths((Z - mean) @ axes)
+
+
+def _squared_lengths(z: np.ndarray) -> np.ndarray:
+    z.clip(-LARGEST, LARGEST, z)
+    return np.einsum("ij,ij->i", z, z)
 
 
 def _choose(variances: np.ndarray, components: str) -> slice:
