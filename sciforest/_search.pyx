@@ -6,7 +6,9 @@ from libc.string cimport memcpy
 
 import numpy as np
 
+include "_lanes.pxi"
 include "_distance.pxi"
+include "_leaves.pxi"
 
 cdef enum:
     STRETCH = 32  # bounds are tested this many at a time, since few pass
@@ -73,12 +75,30 @@ cdef inline Py_ssize_t shortlist(
     return n
 
 
+cdef inline bint precedes(
+    double square, Py_ssize_t point, double other, Py_ssize_t rival
+) noexcept nogil:
+    return square <= other and (square < other or point < rival)
+
+
+cdef inline void insert(
+    double* squares, Py_ssize_t* found, Py_ssize_t at, double square, Py_ssize_t point
+) noexcept nogil:
+    """Let a point into a sorted list, if it precedes the entry `at`, which it then pushes out."""
+    if not precedes(square, point, squares[at], found[at]):
+        return
+    while at and precedes(square, point, squares[at - 1], found[at - 1]):
+        squares[at], found[at] = squares[at - 1], found[at - 1]
+        at -= 1
+    squares[at], found[at] = square, point
+
+
 def nearest(
     const double[:, ::1] X, const double[:, ::1] points, const float[:, ::1] upper,
     const float[::1] slack, const float[::1] limits, Py_ssize_t width,
 ):
     """Each row's nearest shortlisted points and squared distances; ties go to the earlier point."""
-    cdef Py_ssize_t i, c, at, m = points.shape[0], d = points.shape[1]
+    cdef Py_ssize_t i, c, m = points.shape[0], d = points.shape[1]
     cdef double square
     cdef int32_t[::1] passed = np.empty(m, np.int32)
     cdef Py_ssize_t[:, ::1] found = np.zeros((X.shape[0], width), np.intp)
@@ -87,12 +107,7 @@ def nearest(
         for i in range(X.shape[0]):
             for c in range(shortlist(&upper[i, 0], &slack[0], limits[i], m, &passed[0])):
                 square = squared_distance(&X[i, 0], &points[passed[c], 0], d)
-                at = min(c, width - 1)
-                if square < squares[i, at]:
-                    while at and square < squares[i, at - 1]:
-                        squares[i, at], found[i, at] = squares[i, at - 1], found[i, at - 1]
-                        at -= 1
-                    squares[i, at], found[i, at] = square, passed[c]
+                insert(&squares[i, 0], &found[i, 0], min(c, width - 1), square, passed[c])
     return np.asarray(found), np.asarray(squares)
 
 
@@ -112,20 +127,3 @@ def covering(
                 if squared_distance(&X[i, 0], &points[j, 0], d) <= squared_radii[j]:
                     totals[i] += weights[j]
     return np.asarray(totals)
-
-
-def closest(const double[:, ::1] X, const double[:, ::1] points):
-    """`nearest` for one neighbour among points too few to be worth a shortlist."""
-    cdef Py_ssize_t i, j, best, d = points.shape[1]
-    cdef double square, least
-    cdef Py_ssize_t[:, ::1] found = np.empty((X.shape[0], 1), np.intp)
-    cdef double[:, ::1] squares = np.empty((X.shape[0], 1))
-    with nogil:
-        for i in range(X.shape[0]):
-            best, least = 0, INFINITY
-            for j in range(points.shape[0]):
-                square = squared_distance(&X[i, 0], &points[j, 0], d)
-                best = j if square < least else best
-                least = min(square, least)
-            found[i, 0], squares[i, 0] = best, least
-    return np.asarray(found), np.asarray(squares)

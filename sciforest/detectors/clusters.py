@@ -174,7 +174,7 @@ def _seeds(
         rows = np.union1d(rows, np.argpartition(copies, -K)[-K:])  # a pile must not be missed
     sample, weights = points[rows], copies[rows]
     seeds = kmeans_plusplus(sample, K, sample_weight=weights, random_state=random_state)[0]
-    before = None
+    before = np.empty(0, np.intp)
     for _ in range(_SEED_PASSES if len(points) > 4 * len(sample) else 0):
         labels = Index(seeds).search(sample, 1).points[:, 0]
         if np.array_equal(labels, before):

@@ -67,11 +67,7 @@ class Graph:
         """Rows x k distinct neighbours. Of tied ones, the first in the training data are taken."""
         end = self._end(k)
         start = min(self._own, end - 1)  # a lone point has only itself
-        points = self._found.points[:, start:end].copy()
-        if self.index.uses_tree:  # the other search settles ties itself
-            for rows, found in self._past_ties(k):
-                points[rows] = found.points[:, start:end]
-        return points
+        return self._found.points[:, start:end].copy()
 
     def neighbourhoods(self, k: int) -> Iterator[Neighbourhoods]:
         """Every training row within each row's radius, but for that row itself."""

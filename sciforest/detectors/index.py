@@ -1,9 +1,9 @@
-"""Exact nearest-neighbour search: a k-d tree for few columns, and matrix products for many."""
+"""Exact nearest-neighbour search: a k-d tree where it prunes well, and else matrix products."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from math import isqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -14,7 +14,9 @@ from sciforest.core.storage import require, storable
 from sciforest.detectors.training import SMALLEST, require_bounded
 
 _BLOCK_CELLS = 2**21
-_FEW_POINTS = 24
+_LEAF_POINTS = 48
+_POINTS_PER_FEATURE = 150  # with fewer, a tree is not worth building
+_TRIAL_ROWS, _TRIAL_WIDTH = 32, 24
 
 
 class Found(NamedTuple):
@@ -51,6 +53,28 @@ class Screen:
         return terms @ self.factors.T, norms, margins
 
 
+class Tree:
+    """SciPy's k-d tree, walked by a kernel that prunes with the nodes' bounding boxes."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        tree = cKDTree(points, leafsize=_LEAF_POINTS, balanced_tree=False)
+        nodes, table = [tree.tree], []
+        for node in nodes:
+            table.append((node.start_idx, node.children, len(nodes) if node.lesser else 0))
+            nodes += [node.lesser, node.greater] if node.lesser else []
+        self.order = tree.indices
+        self.leaves = kernel("_search").Leaves(points, self.order, np.array(table, np.intp))
+
+    def beats_screen(self, points: np.ndarray) -> bool:
+        """Judged by counts, not by the clock, so that the same points always get the same search.
+
+        A pair costs the tree about eight times as much, and the screen has a fixed cost too.
+        """
+        trial = points[self.order[:: len(points) // _TRIAL_ROWS]]
+        pairs = self.leaves.nearest(trial, _TRIAL_WIDTH)[2] / len(trial)
+        return 8 * pairs < len(points) + 3000
+
+
 @storable
 @dataclass(frozen=True, eq=False)
 class Index:
@@ -65,14 +89,17 @@ class Index:
     def __len__(self) -> int:
         return len(self.points)
 
-    @property
-    def uses_tree(self) -> bool:
-        m, d = self.points.shape
-        return d <= 15 and m >= 2**d
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), (self.points,)
 
     @cached_property
-    def _tree(self) -> cKDTree:
-        return cKDTree(self.points, leafsize=24, balanced_tree=False)
+    def tree(self) -> Tree | None:
+        m, d = self.points.shape
+        if m <= _LEAF_POINTS:
+            return Tree(self.points)
+        if m >= _POINTS_PER_FEATURE * d and (tree := Tree(self.points)).beats_screen(self.points):
+            return tree
+        return None
 
     @cached_property
     def _screen(self) -> Screen:
@@ -84,34 +111,22 @@ class Index:
         return min(4096, max(_BLOCK_CELLS // m, min(32 + d, 256)))
 
     def search(self, X: np.ndarray, width: int, n_jobs: int | None = None) -> Found:
-        """The `width` nearest points. Which of those tied for the last place is not defined."""
-        if width == 1 and len(self) <= _FEW_POINTS:
-            points, squares = kernel("_search").closest(X, self.points)
-            return Found(points, np.sqrt(squares))
+        """The `width` nearest points. Of those tied for the last place, the first are taken."""
         found = Found(np.empty((len(X), width), np.intp), np.empty((len(X), width)))
-        search, size = (
-            (self._search_tree, 4096) if self.uses_tree else (self._search_all, self._block_rows)
-        )
+        tree = self.tree
+        search, size = (tree.leaves.nearest, 2048) if tree else (self._screened, self._block_rows)
         # In the tree's own order, successive rows visit the same leaves.
-        order = self._tree.indices if self.uses_tree and X is self.points else None
+        order = tree.order if tree and X is self.points else None
 
         def fill(part: slice) -> None:
             rows = part if order is None else order[part]
-            found.points[rows], found.distances[rows] = search(X[rows], width)
+            points, squares = search(X[rows], width)[:2]
+            found.points[rows], found.distances[rows] = points, np.sqrt(squares, out=squares)
 
         threads.run(fill, threads.pieces(len(X), size), n_jobs)
         return found
 
-    def _search_tree(self, X: np.ndarray, width: int) -> Found:
-        distances, points = (part.reshape(-1, width) for part in self._tree.query(X, width))
-        steps = distances[:, 1:] != distances[:, :-1]
-        if (tied := ~steps.all(axis=1)).any():
-            keys = points[tied]
-            keys[:, 1:] += steps[tied].cumsum(axis=1) * len(self)
-            points[tied] = np.sort(keys, axis=1) % len(self)
-        return Found(points, distances)
-
-    def _search_all(self, X: np.ndarray, width: int) -> Found:
+    def _screened(self, X: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
         upper, _, margins = self._screen.bounds(X)
         # Any `width` points bound the last neighbour's distance; the best of each group do it well.
         depth = max(1, len(self) // max(4 * width, 4 * isqrt(len(self))))
@@ -119,14 +134,16 @@ class Index:
         if width > 1:
             groups.partition(width - 1)
         limits = (groups[:, width - 1] if width > 1 else groups.min(axis=1)) + margins
-        points, squares = kernel("_search").nearest(
+        return kernel("_search").nearest(
             X, self.points, upper, self._screen.slack, limits.astype(np.float32), width
         )
-        return Found(points, np.sqrt(squares))
 
     def covering(self, X: np.ndarray, radii: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each row, the total weight of the points that have it within their radius."""
-        screen, squares = self._screen, radii * radii
+        squares = radii * radii
+        if self.tree:
+            return self.tree.leaves.covering(X, squares, weights)
+        screen = self._screen
         reach = np.minimum(radii / screen.unit, 1e18) ** 2 * (1 + screen.error)
         slack = (screen.slack + reach).astype(np.float32)
 

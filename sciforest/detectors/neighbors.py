@@ -52,11 +52,14 @@ class NeighborDetector(PointDetector):
 
     def _learn(self, training: Training) -> np.ndarray:
         self.n_neighbors_, self.copies_ = int(self.n_neighbors), training.copies
-        index, k = Index(training.points), max(self.n_neighbors_, training.min_neighbors)
+        index = training.once("index", lambda: Index(training.points))
+        k = max(self.n_neighbors_, training.min_neighbors)
         name = type(self).__name__
         training.refuse_over(MAX_EDGES // min(k, len(index)), f"{name} with {k:,} neighbours")
-        if not index.uses_tree:
-            training.refuse_over(MAX_ROWS_WITHOUT_TREE, f"{name} on over 15 features")
+        if not index.tree:
+            training.refuse_over(
+                MAX_ROWS_WITHOUT_TREE, f"{name} on rows that a tree cannot sort out"
+            )
         graph = training.once(
             ("graph", k), lambda: Graph(index, training.copies, k, n_jobs=self.n_jobs)
         )

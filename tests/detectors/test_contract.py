@@ -101,10 +101,10 @@ def test_fork_after_a_threaded_fit(model):
     assert child.exitcode == 0
 
 
-@pytest.mark.parametrize(("d", "structure"), [(3, "cKDTree"), (20, "Screen")])
+@pytest.mark.parametrize(("d", "structure"), [(3, "Tree"), (20, "Screen")])
 @pytest.mark.parametrize("method", NEIGHBOUR_METHODS)
 def test_scoring_builds_no_index_twice(method, d, structure, monkeypatch):
-    rows = np.random.default_rng(d).normal(size=(100, d))
+    rows = np.random.default_rng(d).normal(size=(500, d))
     model = method().fit(rows)
     first = model.anomaly_score(rows[:1] / 2)
     monkeypatch.setattr(index, structure, None)

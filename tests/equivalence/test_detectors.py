@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from sciforest.core.kernels import kernel
 from sciforest.detectors import ABOD, COF, FastABOD
-from sciforest.detectors.index import Index
+from sciforest.detectors.index import Index, Tree
 
 KINDS = {
     "gaussian": lambda rng, shape: rng.normal(size=shape),
@@ -41,7 +41,7 @@ def test_angles(kind, model, d):
     assert_allclose(*by_both_backends(model, X), atol=1e-9, rtol=1e-9)
 
 
-@settings(max_examples=60)
+@settings(max_examples=100)
 @given(
     st.sampled_from(list(KINDS.values())),
     st.integers(1, 400),
@@ -49,12 +49,14 @@ def test_angles(kind, model, d):
     st.integers(1, 40),
     st.sampled_from([1e-60, 1, 1e60]),
     st.sampled_from([1, 1e-30, 1e7, 1e30]),
+    st.booleans(),
 )
-def test_search_is_exact(kind, m, d, width, unit, stretch):
+def test_search_is_exact(kind, m, d, width, unit, stretch, by_tree):
     rng, width = np.random.default_rng(m), min(width, m)
     points = unit * kind(rng, (m, d))
     X = np.vstack([points[:5], unit * stretch * kind(rng, (20, d))])
     distances, index = cdist(X, points), Index(points)
+    vars(index)["tree"] = Tree(points) if by_tree else None
     found = index.search(X, width)
     assert_allclose(found.distances, np.sort(distances)[:, :width], rtol=1e-13)
     assert_allclose(found.distances, np.take_along_axis(distances, found.points, 1), rtol=1e-13)
@@ -62,6 +64,22 @@ def test_search_is_exact(kind, m, d, width, unit, stretch):
 
     radii, weights = (1 + 1e-9) * distances[rng.integers(len(X), size=m), range(m)], rng.random(m)
     assert_allclose(index.covering(X, radii, weights), (distances <= radii) @ weights)
+
+
+@pytest.mark.parametrize("by_tree", [True, False])
+@pytest.mark.parametrize(("d", "values"), [(1, 99), (3, 7), (13, 2)])
+def test_ties_go_to_the_earlier_point(d, values, by_tree):
+    points = np.random.default_rng(d).integers(values, size=(600, d)) * 1.0
+    index = Index(points)
+    vars(index)["tree"] = Tree(points) if by_tree else None
+    expected = cdist(points, points).argsort(kind="stable")[:, :17]
+    assert_array_equal(index.search(points, 17).points, expected)
+
+
+def test_the_tree_is_chosen_by_how_well_it_prunes():
+    rng = np.random.default_rng(0)
+    assert Index(rng.normal(size=(4000, 2)) @ rng.normal(size=(2, 20))).tree
+    assert not Index(rng.normal(size=(4000, 12))).tree
 
 
 @pytest.mark.parametrize("d", [1, 3, 20])
