@@ -1,8 +1,8 @@
 """How a column of categories becomes numbers."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse, islice
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from sciforest.core.storage import require, require_array, storable
 from sciforest.core.tables import Column, Text, as_text
 
-_COMMON_SHARE = 0.1  # enough rows in a subsample for a tree to model the category on its own
+COMMON_SHARE = 0.1  # enough rows in a subsample for a tree to model the category on its own
 
 
 @storable
@@ -27,13 +27,15 @@ class Vocabulary:
         first = np.full(len(column.labels), len(column))
         np.minimum.at(first, column.codes, np.arange(len(column)))
         per_code = np.bincount(column.codes, minlength=len(column.labels))
-        counts: Counter[str | None] = Counter()
-        for code in np.argsort(first)[: np.count_nonzero(per_code)].tolist():
-            counts[column.labels[code]] += int(per_code[code])
-        labels, totals = zip(*counts.most_common(), strict=True)
+        present = np.argsort(first)[: np.count_nonzero(per_code)]
+        counts: dict[str | None, int] = {}
+        for code, total in zip(present.tolist(), per_code[present].tolist(), strict=True):
+            name = column.labels[code]
+            counts[name] = counts.get(name, 0) + total
         if not column.declared:
-            _refuse_numbers_as_text(counts, where)
-        return cls(labels, np.array(totals, np.int64))
+            _refuse_numbers_as_text([name for name in counts if name is not None], where)
+        labels = sorted(counts, key=counts.__getitem__, reverse=True)
+        return cls(tuple(labels), np.array([counts[name] for name in labels], np.int64))
 
     def _validate(self) -> None:
         require_array(self.counts, np.int64, (len(set(self.labels)),), "category counts")
@@ -63,7 +65,7 @@ class Vocabulary:
         typical = self.counts[np.searchsorted(np.cumsum(shares), 0.5)]
         # Whole halvings only: chance differences between equally common categories are no signal.
         rarity = np.floor(np.log2(np.maximum(typical / self.counts, 1)))
-        n_common = int(np.sum((rarity == 0) & (shares >= _COMMON_SHARE)))
+        n_common = int(np.sum((rarity == 0) & (shares >= COMMON_SHARE)))
         known = np.column_stack([rarity, np.eye(len(shares), n_common)[:, 1:]])
         return np.vstack([known, known[-1]])  # unseen looks like the rarest; `tails` parts them
 
@@ -77,9 +79,8 @@ class Vocabulary:
         return np.append(rows, unseen) / self.counts.sum()
 
 
-def _refuse_numbers_as_text(counts: Counter[str | None], where: str) -> None:
-    texts = [text for text in counts if text is not None]
-    words = [text for text in texts if not _is_number(text)]
+def _refuse_numbers_as_text(texts: list[str], where: str) -> None:
+    words = list(islice(filterfalse(_is_number, texts), len(texts) // 5 + 1))
     if len(texts) - len(words) >= max(10, 0.8 * len(texts)):
         stray = f", beside {words[0]!r}" if words else ""
         raise ValueError(

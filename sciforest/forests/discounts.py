@@ -2,7 +2,11 @@
 
 import numpy as np
 
+from sciforest.core.categories import COMMON_SHARE
 from sciforest.core.encoding import Encoded, Encoder
+
+_MILDEST = 1 - 1e-10  # an uncommon category has at most this factor, which tells it from the rest
+_LAST_RESORT = 1e-9  # a weight that tells only when no other column has any blame
 
 
 def discounts(rows: Encoded, encoder: Encoder, psi: int, ranged: bool) -> np.ndarray | None:
@@ -17,6 +21,7 @@ def discounts(rows: Encoded, encoder: Encoder, psi: int, ranged: bool) -> np.nda
         rare = rows.tails < 40 / psi  # beyond this the factor rounds to 1
         unaware = (1 - rows.tails[rare]) ** psi
         factors[rare] = 1 - unaware * (1 - 1 / psi)
+        np.minimum(factors, _MILDEST, out=factors, where=rows.tails < COMMON_SHARE)
     if rows.gaps is not None:
         # The median in a gap looks as normal as can be, but is no evidence of that.
         factors *= 1 - rows.gaps * (1 - encoder.gap_share) / (len(encoder.gap_share) + 1)
@@ -31,9 +36,11 @@ def blame_shares(blame: np.ndarray, factors: np.ndarray | None, encoder: Encoder
     if encoder.n_features > len(encoder.gap_share):
         starts = encoder.schema.sources.searchsorted(np.arange(len(encoder.gap_share)))
         blame = np.add.reduceat(blame, starts, axis=1)
-    shares = normalised(blame)
     if factors is None:
-        return shares
+        return normalised(blame)
+    # Either side of an even split lies far from the node's mean, yet neither is odd.
+    is_common = (factors > _MILDEST) & (np.array(encoder.schema.kinds) == "category")
+    shares = normalised(np.where(is_common, _LAST_RESORT * blame, blame))
     # The trees answer for the part of the path that the discounts leave.
     kept = factors.prod(axis=1, keepdims=True)
     return kept * shares + (1 - kept) * normalised(-np.log(factors))

@@ -39,6 +39,29 @@ def test_a_cluster_in_the_training_rows_is_explained():
     )
 
 
+def with_categories(rng, n, shares):
+    columns = {f"x{j}": rng.normal(size=n) for j in range(4)}
+    return columns | {"kind": rng.choice(list("abc")[: len(shares)], n, p=shares)}
+
+
+@pytest.mark.parametrize("forest", [SCiForest, IForest])
+@pytest.mark.parametrize("shares", [(0.5, 0.5), (0.75, 0.25), (0.4, 0.3, 0.3)])
+def test_a_common_category_is_no_reason(forest, shares):
+    rng = np.random.default_rng(0)
+    model = forest(random_state=0).fit(with_categories(rng, 1000, shares))
+    blame = model.explain(with_categories(rng, 200, shares) | {"x2": np.full(200, 4.0)})
+    assert np.mean(blame.argmax(axis=1) == 2) >= 0.95
+    assert blame[:, 4].max() < 0.01
+
+
+@pytest.mark.parametrize("psi", [256, 2000])
+def test_an_uncommon_category_is_a_reason(psi):
+    rng = np.random.default_rng(0)
+    train = with_categories(rng, 2000, (0.49, 0.48, 0.03))
+    model = SCiForest(n_estimators=20, max_samples=psi, random_state=0).fit(train)
+    assert np.mean(model.explain(train)[train["kind"] == "c"].argmax(axis=1) == 4) >= 0.95
+
+
 def test_a_changed_constant_takes_the_blame():
     train, new = gaussian(0, 3)
     shares = SCiForest(random_state=0).fit(train * [1, 0, 1]).explain(new)
