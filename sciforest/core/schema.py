@@ -28,7 +28,7 @@ class Schema:
     @classmethod
     def fit(cls, table: Table) -> Self:
         if isinstance(table.data, np.ndarray):
-            return cls(None, ("number",) * table.n_columns, (None,) * table.n_columns)
+            return cls(table.names, ("number",) * table.n_columns, (None,) * table.n_columns)
         coders: list[Vocabulary | Clock | None] = []
         for j, column in enumerate(table.data):
             if isinstance(column, Text) and not is_empty(column):

@@ -1,6 +1,7 @@
-"""Turn whatever the caller passes into a `Table`, without copying its numbers."""
+"""Turn whatever the caller passes into a `Table`, without copying a large one's numbers."""
 
 import datetime
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+
+_MATRIX_CELLS = 2**22  # a frame up to this size may be copied
+_NUMBER_TYPE = re.compile(r"(float|u?int)\d+", re.I)
+_BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 
 @dataclass(frozen=True)
@@ -69,8 +74,7 @@ def as_table(X: Any) -> Table:
     if isinstance(X, Mapping):
         return _named_table(list(X), list(X.values()), declared=True)
     if hasattr(X, "columns") and hasattr(X, "dtypes"):
-        series = X.get_columns() if hasattr(type(X), "get_columns") else [s for _, s in X.items()]
-        return _named_table(list(X.columns), series, declared=False)
+        return _from_frame(X)
 
     array = _without_mask(X)
     if array.dtype.names and array.ndim == 1:
@@ -98,10 +102,38 @@ def _without_mask(values: Any) -> np.ndarray:
     return np.where(np.ma.getmaskarray(values), gap, array)
 
 
-def _named_table(keys: Sequence[Any], series: Sequence[Any], declared: bool) -> Table:
+def _from_frame(frame: Any) -> Table:
+    is_polars = hasattr(type(frame), "get_columns")
+    keys = frame.columns if is_polars else frame.columns.tolist()
+    if (matrix := _as_matrix(frame, is_polars)) is not None:
+        return Table(matrix, len(matrix), len(keys), _names(keys))
+    series = frame.get_columns() if is_polars else [column for _, column in frame.items()]
+    return _named_table(keys, series, declared=False)
+
+
+def _as_matrix(frame: Any, is_polars: bool) -> np.ndarray | None:
+    """A small frame of plain numbers, in one step: taking a column out costs more than a row."""
+    if not 0 < frame.shape[0] * frame.shape[1] <= _MATRIX_CELLS:
+        return None
+    if is_polars:
+        if not all(_NUMBER_TYPE.fullmatch(str(dtype)) for dtype in set(frame.dtypes)):
+            return None
+    elif not all(isinstance(t, np.dtype) and t.kind in "fiu" for t in set(frame.dtypes.tolist())):
+        return None
+    matrix = frame.to_numpy()
+    # Integers this large may have been rounded, which only their own column can show.
+    return matrix if matrix.dtype.kind in "fiu" and not (abs(matrix) >= 2.0**53).any() else None
+
+
+def _names(keys: Sequence[Any]) -> tuple[str, ...]:
     names = tuple(map(str, keys))
     if len(set(names)) < len(names):
         raise ValueError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}")
+    return names
+
+
+def _named_table(keys: Sequence[Any], series: Sequence[Any], declared: bool) -> Table:
+    names = _names(keys)
     columns = [
         _from_series(values, f"column {name!r}", declared)
         for name, values in zip(names, series, strict=True)
@@ -122,13 +154,25 @@ def _from_series(series: Any, where: str, declared: bool) -> Column:
         if dtype.kind not in "fiumc":
             codes, distinct = series.factorize()
             codes[codes < 0] = len(distinct)
+            distinct = distinct.tolist()
             if dtype.name == "category":
                 return Text(codes, [*map(label, distinct), None], declared=True)
             return _from_distinct(codes, [*distinct, None], declared)
     elif hasattr(series, "is_null"):  # polars
         declared = str(series.dtype).startswith(("Categorical", "Enum"))
+        if (declared or str(series.dtype) == "String") and len(series) > 1000:
+            return _from_polars_text(series, declared)
         series = series.to_numpy()
     return _from_array(_without_mask(series), where, declared)
+
+
+def _from_polars_text(series: Any, declared: bool) -> Text:
+    """Without a Python string for every row."""
+    import polars as pl
+
+    distinct = series.unique().drop_nulls().cast(pl.String)
+    codes = series.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(len(distinct))
+    return Text(codes.to_numpy(), [*map(label, distinct.to_list()), None], declared)
 
 
 def _from_array(values: np.ndarray, where: str, declared: bool) -> Column:
@@ -152,7 +196,7 @@ def _from_array(values: np.ndarray, where: str, declared: bool) -> Column:
 
 def _from_distinct(codes: np.ndarray, distinct: list[Any], declared: bool) -> Column:
     """Python objects are numbers or date-times if all of them are, and otherwise categories."""
-    distinct = [None if _is_gap(value) else value for value in distinct]
+    distinct = [v if isinstance(v, str) or not _is_gap(v) else None for v in distinct]
     present = [value for value in distinct if value is not None]
     if present and all(isinstance(v, Real | Decimal) and not isinstance(v, bool) for v in present):
         return np.array(distinct, np.float64)[codes]
@@ -176,12 +220,13 @@ def _in_utc(value: Any) -> Any:
 
 def label(value: Any) -> str | None:
     """A category's name, the same whether 7 arrives as text, an integer or a float."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        value = int(value)
-    if _is_gap(value):
-        return None
+    if not isinstance(value, str):
+        if isinstance(value, float | np.floating) and float(value).is_integer():
+            value = int(value)
+        if _is_gap(value):
+            return None
     text = str(value)
-    return text.lower() if text in ("True", "False", "TRUE", "FALSE") else text
+    return _BOOLEANS.get(text, text)
 
 
 def as_text(column: Column) -> Text:

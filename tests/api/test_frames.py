@@ -182,3 +182,17 @@ def test_raw_nsl_kdd_frame():
         SCiForest(random_state=s).fit(normal).anomaly_score(test.iloc[:, :41]) for s in range(3)
     )
     assert np.mean([roc_auc_score(test[41] != "normal", score) for score in scores]) >= 0.95
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["x", "icmp", "udp", "tcp"])])
+def test_long_polars_text_scores_as_short_text_does(dtype):
+    columns = log(1500)
+    frame = polars_frame(columns).with_columns(pl.col("protocol").cast(dtype))
+    scores = IForest(random_state=0).fit_score(frame)
+    assert_array_equal(scores, IForest(random_state=0).fit_score(columns))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_huge_integers_beside_floats_are_noticed(frame):
+    with pytest.warns(UserWarning, match="column 'n' holds integers too large"):
+        IForest().fit(frame({"x": np.linspace(0, 1, 50), "n": 2**60 + np.arange(50)}))
