@@ -39,3 +39,5 @@ def fit(
         detector.fit(read_features(table, choice.features, rows))
     detector.save(model)
     say(f"Saved {type(detector).__name__} to {model}, with threshold {detector.threshold_:.4f}")
+    if reading.missing:
+        say("--missing is not saved with the model: give it again when scoring")

@@ -1,6 +1,7 @@
 """Decide which columns a detector sees, and say why the others are left out."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -14,14 +15,21 @@ from sciforest.tables.table import Column, Table
 
 TIMESTAMP = "the row's timestamp"
 IDENTIFIER = "an ID"
+_LABEL = "looks like a label; see --label"
 
 _ID_NAME = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|(serial|row|record|line) (no|nr|num|number)")
-_CODE_NAME = re.compile(r"(.* )?(code|zip|zipcode|postcode)")
+_CODE_NAME = re.compile(r"(.* )?(code|zip|zipcode|postcode|status|(s|d|ds|src|dst)?port)")
 _ROW_NAME = re.compile(r"|index|idx|row|no|nr|unnamed 0|index level 0")
 _TIME_NAME = re.compile(r"(.* )?(timestamp|datetime|date|ts|epoch|unixtime|s?time|at|when)( \w+)?")
 _DAY_NAME = re.compile(r"date|^(timestamp|when)$| at$")
 _CLOCK_NAME = re.compile(r"(t|time|timestamp|ts|elapsed)( (s|ms|sec|seconds))?")
-_LABEL_NAME = re.compile(r"(is )?(label|anomaly|outlier|attack|fraud|changepoint)|class|target|y")
+_VERDICT = "anomal(y|ous)|abnormal|outlier|attack|intrusion|malicious|fraud|fraudulent|changepoint"
+_LABEL_NAME = re.compile(
+    rf"(.* )?labels?|ground ?truth|y true|(is ?)?({_VERDICT})( (flag|type|cat|category|class))?"
+)
+_CLASS_NAME = re.compile(r"class|classification|target|y|outcome|verdict")
+_NORMAL_WORD = re.compile(r"(normal|benign|inlier)\.?", re.I)
+_VERDICT_WORD = re.compile(rf"(?!abnormal)({_VERDICT}|malignant)\.?", re.I)
 _RESULT_NAME = re.compile(r"(anomaly_score|is_anomaly|anomaly_reason_\d)(_\d+)?")
 # 1990 to 2100 as a spreadsheet's days, and as seconds, milli-, micro- and nanoseconds since 1970.
 _TIME_RANGES = [(32_874, 73_051), *((6.3e8 * 1000**k, 4.1e9 * 1000**k) for k in range(4))]
@@ -79,21 +87,26 @@ def judge_columns(table: Table, options: ColumnOptions) -> Choice:
         choice.features.append(FEATURE_TYPES[kind](table, profile, column.name))
         if not is_code:
             choice.notes += _caveats(profile)
+        if not (wanted or column in categorical) and _may_be_label(profile):
+            choice.notes.append(
+                f"{column.name} is used as a feature. If it is a label, give --label or --ignore"
+            )
     return choice
 
 
 def match_columns(table: Table, names: Sequence[str], kinds: Sequence[str]) -> Choice:
     """Read a fitted model's columns as the kinds it learned, whatever they look like here."""
     columns = [table.column(name) for name in names]
+    uses = Counter(columns)
     for name, column in zip(names, columns, strict=True):
-        if columns.count(column) > 1 and column.name != name:
+        if uses[column] > 1 and column.name != name:
             raise ValueError(f"{table.name} has no column {name!r}, only {column.name!r}")
     profiles = profile_columns(table, table.columns)
     choice = Choice()
     for name, kind, column in zip(names, kinds, columns, strict=True):
         choice.features.append(FEATURE_TYPES[kind](table, profiles[column.index], name))
     for profile in profiles:
-        if profile.column not in columns:
+        if profile.column not in uses:
             reason = _reason_to_leave_out(table, profile, n_dates=1)
             is_context = reason in (TIMESTAMP, IDENTIFIER)
             choice.left_out[profile.column] = (
@@ -125,8 +138,8 @@ def _reason_to_leave_out(table: Table, profile: Profile, n_dates: int) -> str | 
         return "nested values"
     if _RESULT_NAME.fullmatch(column.name) and table.find("anomaly_score"):
         return "an earlier result"
-    if _LABEL_NAME.fullmatch(name) and _has_label_values(profile, name):
-        return "looks like a label; see --label"
+    if _is_label(table, profile, name):
+        return _LABEL
     if profile.kind == "datetime":
         return TIMESTAMP if n_dates == 1 or _dates_are_in_order(table, profile) else None
     if profile.kind == "number":
@@ -147,17 +160,38 @@ def _holds_times(profile: Profile) -> bool:
     return profile.kind == "datetime"
 
 
-def _has_label_values(profile: Profile, name: str) -> bool:
+def _is_label(table: Table, profile: Profile, name: str) -> bool:
     """A "temperature anomaly" or a "y" coordinate has many values; a label has two."""
-    if profile.kind == "number":
-        return set(profile.numbers.values()) <= {-1, 0, 1}
-    return name not in ("class", "target", "y")
+    is_named, is_class = _LABEL_NAME.fullmatch(name), _CLASS_NAME.fullmatch(name)
+    if profile.kind != "category":
+        is_named = is_named or is_class
+        return bool(is_named and len(profile.values) and np.isin(profile.values, (-1, 0, 1)).all())
+    # An "axis label" may be any text, but a "true label" is a verdict.
+    is_verdict = {cell.lower() for cell in profile.counts} <= {"true", "false", "yes", "no"}
+    if (is_named and not re.fullmatch(r".* labels?", name)) or (
+        is_verdict and (is_named or is_class)
+    ):
+        return True
+    if not any(map(_NORMAL_WORD.fullmatch, profile.counts)):
+        return False
+    # Files without a header, such as KDD's, keep their label at or next to the end.
+    is_last = name == f"column{profile.column.index + 1}" and profile.column in table.columns[-2:]
+    return bool(
+        is_named or is_class or is_last or any(map(_VERDICT_WORD.fullmatch, profile.counts))
+    )
+
+
+def _may_be_label(profile: Profile) -> bool:
+    """Too weak a sign to leave a column out, but a list of many names would hide it."""
+    name = _words(profile.column)
+    if _LABEL_NAME.fullmatch(name) or _CLASS_NAME.fullmatch(name):
+        return len(profile.counts) <= min(50, len(profile.cells) / 2)
+    return profile.kind == "category" and any(map(_NORMAL_WORD.fullmatch, profile.counts))
 
 
 def _reason_for_numbers(profile: Profile, name: str) -> str | None:
     """Values alone never rule a measurement out, unless they just number the rows."""
-    numbers = profile.numbers
-    values = np.array([numbers[cell] for cell in profile.cells if cell in numbers])
+    values = profile.values
     if len(values) < 3 or not np.isfinite(values).all():
         return None
     if len(values) == len(profile.rows) and np.ptp(offsets := values - profile.rows) == 0:
@@ -186,7 +220,7 @@ def _distinct_share(profile: Profile) -> float:
 
 
 def _is_whole(profile: Profile) -> bool:
-    return all(value.is_integer() for value in profile.numbers.values())
+    return bool((np.floor(profile.values) == profile.values).all())
 
 
 def _is_code(profile: Profile) -> bool:
@@ -195,7 +229,9 @@ def _is_code(profile: Profile) -> bool:
     is_named = _ID_NAME.fullmatch(name) or _CODE_NAME.fullmatch(name)
     if not is_named or profile.kind != "number" or not profile.cells:
         return False
-    return _is_whole(profile) and _distinct_share(profile) <= 0.5 and " of " not in name
+    return (
+        _is_whole(profile) and _distinct_share(profile) <= 0.5 and not re.search(" (of|per) ", name)
+    )
 
 
 def _is_in_order(values: np.ndarray) -> bool:
@@ -218,6 +254,8 @@ def _dates_are_in_order(table: Table, profile: Profile) -> bool:
 
 
 def _caveats(profile: Profile) -> list[str]:
+    if profile.kind == "number" and (abs(profile.values) < 2**53).all():
+        return []
     name, values = profile.column.name, profile.numbers
     if profile.kind == "category" and values and not profile.unit:
         word = next(cell for cell in profile.cells if cell not in values)

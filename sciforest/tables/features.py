@@ -1,16 +1,16 @@
 """Turn staged cells into the arrays that a detector takes."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
 from sciforest.tables.dates import date_readings
 from sciforest.tables.numbers import parse_number, plain_number_sql
 from sciforest.tables.profiles import Profile, missing_words
-from sciforest.tables.table import Rows, Table
+from sciforest.tables.table import Rows, Table, literal
 
 _BATCH_ROWS = 2**17
 _BATCH_CELLS = 2_000_000
@@ -64,6 +64,13 @@ class NumberFeature(Feature):
             self.sql = f"CAST({self.column.sql} AS DOUBLE)"
         else:
             self.sql = plain_number_sql(self.column.text_sql, self.decimal)
+            # A cast that fails is slow, and leaves its cell to Python.
+            if profile.gaps:
+                text, words = self.column.text_sql, ", ".join(map(literal, sorted(profile.gaps)))
+                self.sql = (
+                    f"CASE WHEN coalesce({text}, '') IN ({words}) THEN 'nan'::DOUBLE "
+                    f"ELSE {self.sql} END"
+                )
         # Words such as -999 and inf are numbers too, so they are matched by value.
         gaps = (parse_number(word, self.decimal) for word in table.options.missing)
         self.gap_values = [gap[0] for gap in gaps if gap]
@@ -74,9 +81,9 @@ class NumberFeature(Feature):
         return number[0] if number and number[1] in ("", self._unit) else _TRUTH.get(text.lower())
 
     def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
-        numbers = np.ma.filled(values, np.nan)
+        numbers, read_cell = np.ma.filled(values, np.nan), cache(self.read_cell)
         for position, text in self._unread(values, rows):
-            if (number := self.read_cell(text)) is None:
+            if (number := read_cell(text)) is None:
                 mark = " with a decimal comma" if self.decimal == "," else ""
                 raise self._stray(int(rows[position]), f"a number{mark}")
             numbers[position] = number
@@ -114,14 +121,14 @@ class CategoryFeature(Feature):
         super().__init__(table, profile, name)
         self.sql = f"coalesce({self.column.text_sql}, '')"
         self.gaps = {"", *map(category_key, table.options.missing)}
-        self._exact: set[str] = set()
+        self._exact: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
         self._is_learning = True
 
     def spell_as(self, categories: Iterable[str]) -> None:
         """Use a fitted model's spellings, so that its categories are recognised."""
         for category in categories:
-            self._exact.add(category)
+            self._exact[category] = category
             self._spellings.setdefault(category_key(category), category)
         self._is_learning = False
 
@@ -130,14 +137,14 @@ class CategoryFeature(Feature):
         categories: dict[str, str | None] = {}
         for text, _ in Counter(texts).most_common():
             if text in self._exact:
-                categories[text] = text
+                categories[text] = self._exact[text]
             elif (key := category_key(text)) in self.gaps:
                 categories[text] = None
             else:
                 categories[text] = self._spellings.get(key, text.strip())
                 if self._is_learning:
-                    self._spellings.setdefault(key, text.strip())
-        return np.array([categories[text] for text in texts], dtype=object)
+                    self._exact[text] = self._spellings.setdefault(key, text.strip())
+        return np.fromiter(map(categories.__getitem__, texts), object, len(texts))
 
 
 FEATURE_TYPES = {"number": NumberFeature, "datetime": DateFeature, "category": CategoryFeature}
@@ -175,14 +182,15 @@ def _batch_rows(features: Sequence[Feature]) -> int:
 def category_key(text: str) -> str:
     key = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\0", "").split())
     # A column of whole numbers gains ".0" when a table library meets a gap in it.
-    return re.sub(r"^(-?\d+)\.0$", r"\1", key)
+    return key[:-2] if key.endswith(".0") and key[:-2].removeprefix("-").isdecimal() else key
 
 
 def _conventional_decimal(table: Table, profile: Profile) -> str:
     """The decimal mark of a file in which every marked number is like 1,234 or 1.234."""
+    if table.separator in (",", None):
+        return "."
     for mark in ",.":
-        marked = [cell for cell in profile.numbers if mark in cell]
-        if not marked or table.separator in (",", None):
+        if not (marked := [cell for cell in profile.numbers if mark in cell]):
             continue
         everywhere = len(marked) == len(profile.numbers)
         if everywhere and (mark == "." or table.separator == ";"):

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 MISSING_WORDS = frozenset(
     {"", "-", "--", "–", "—", "?", ".", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "nil"}
@@ -39,12 +41,12 @@ def parse_number(text: str, decimal: str) -> tuple[float, str] | None:
     return -value if minuses else value, match["currency"] + (match["unit"] or "")
 
 
-def plain_numbers(cells: Collection[str]) -> dict[str, float] | None:
+def plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
     """Every cell's value if all are like -1.5e3: many times faster than `parse_number` on each."""
-    if "".join(cells).encode(errors="replace").translate(None, b"0123456789.+-eE"):
+    if not cells or "".join(cells).encode(errors="replace").translate(None, b"0123456789.+-eE"):
         return None
     try:
-        return dict(zip(cells, map(float, cells), strict=True))
+        return np.fromiter(map(float, cells), float, len(cells))
     except ValueError:
         return None
 
@@ -52,6 +54,11 @@ def plain_numbers(cells: Collection[str]) -> dict[str, float] | None:
 def is_number(text: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
     return bool(parse_number(text, ".") or parse_number(text, ","))
+
+
+def shows_decimal_point(plain: Sequence[str]) -> bool:
+    """Whether any of these plain numbers could not have a point between its thousands."""
+    return "." in "".join(plain) and any("." in c and not parse_number(c, ",") for c in plain)
 
 
 def proven_decimal(cells: Iterable[str]) -> str | None:

@@ -6,13 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sciforest.tables.dates import looks_like_date
-from sciforest.tables.numbers import MISSING_WORDS, parse_number, plain_numbers, proven_decimal
-from sciforest.tables.table import Column, Rows, Table
+import numpy as np
 
-_SAMPLE_ROWS = range(500, 5_000)
+from sciforest.tables.dates import looks_like_date
+from sciforest.tables.numbers import (
+    MISSING_WORDS,
+    parse_number,
+    plain_numbers,
+    proven_decimal,
+    shows_decimal_point,
+)
+from sciforest.tables.table import Column, Rows, Table, literal
+
+_SAMPLE_ROWS = range(200, 5_000)
 _SAMPLE_CELLS = 300_000
-_ENOUGH_VALUES = 100
+_ENOUGH_VALUES = 50
 
 
 def missing_words(table: Table) -> frozenset[str]:
@@ -22,20 +30,34 @@ def missing_words(table: Table) -> frozenset[str]:
 
 @dataclass
 class Profile:
-    """`cells` are the sampled cells that are not gaps; `decimal` is None if nothing shows it."""
+    """`cells` are the sampled cells that are not gaps, and `gaps` the spellings of the others.
+
+    `decimal` is None if nothing shows it.
+    """
 
     column: Column
     rows: Rows
     cells: list[str]
     decimal: str | None = None
+    gaps: frozenset[str] = frozenset()
 
     @cached_property
     def counts(self) -> Counter[str]:
         return Counter(self.cells)
 
     @cached_property
-    def _plain(self) -> dict[str, float] | None:
-        return None if self.decimal == "," else plain_numbers(self.counts)
+    def _plain(self) -> np.ndarray | None:
+        return plain_numbers(self.cells)
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.decimal != "," and self._plain is not None
+
+    def own_decimal(self) -> str | None:
+        """The decimal mark that this column's cells prove."""
+        if self._plain is not None:
+            return "." if shows_decimal_point(self.cells) else None
+        return proven_decimal(self.counts)
 
     @cached_property
     def _parsed(self) -> dict[str, tuple[float, str]]:
@@ -45,7 +67,7 @@ class Profile:
     @cached_property
     def unit(self) -> str:
         """The unit or currency sign that most numbers carry, usually none."""
-        if self._plain:
+        if self._is_plain:
             return ""
         units = Counter(self._parsed[cell][1] for cell in self.cells if cell in self._parsed)
         return units.most_common(1)[0][0] if units else ""
@@ -53,16 +75,25 @@ class Profile:
     @cached_property
     def numbers(self) -> dict[str, float]:
         """The value of each distinct cell that is a number."""
-        return self._plain or {
+        if self._is_plain:
+            return dict(zip(self.cells, self.values.tolist(), strict=True))
+        return {
             cell: value for cell, (value, unit) in self._parsed.items() if unit in ("", self.unit)
         }
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The cells that are numbers, in order."""
+        if self._is_plain:
+            return np.asarray(self._plain)
+        return np.array([self.numbers[cell] for cell in self.cells if cell in self.numbers])
 
     @cached_property
     def kind(self) -> str:
         """One of "number", "datetime" and "category"."""
         if self.column.storage in ("number", "datetime"):
             return self.column.storage
-        if self._plain:
+        if self._is_plain:
             return "number"
         # "3G, 4G, WiFi" are names; "3 kg, 4 kg, broken" are numbers and a stray.
         are_names = len(self.numbers) < min(10, len(self.counts)) and all(
@@ -86,38 +117,39 @@ def profile_columns(table: Table, columns: Sequence[Column]) -> list[Profile]:
     gaps = missing_words(table)
     profiles = []
     for column, texts in zip(columns, table.texts(columns, rows), strict=True):
-        profile = Profile(column, rows, _without(gaps, texts))
+        profile = _profile(column, rows, texts, gaps)
         if len(profile.cells) < _ENOUGH_VALUES and len(rows) < table.n_rows:
-            profile = _sparse_profile(table, column, gaps, size)
+            profile = _sparse_profile(table, profile, gaps, size)
         profiles.append(profile)
     _settle_decimals(table, profiles)
     return profiles
 
 
-def _without(gaps: frozenset[str], texts: list[str]) -> list[str]:
+def _profile(column: Column, rows: Rows, texts: list[str], gaps: frozenset[str]) -> Profile:
     cells = list(map(str.strip, texts))
     if gaps.isdisjoint(map(str.lower, cells)):
-        return cells
-    return [cell for cell in cells if cell.lower() not in gaps]
+        return Profile(column, rows, cells)
+    seen = frozenset(text for text in set(texts) if text.strip().lower() in gaps)
+    return Profile(column, rows, [text.strip() for text in texts if text not in seen], gaps=seen)
 
 
-def _sparse_profile(table: Table, column: Column, gaps: frozenset[str], size: int) -> Profile:
+def _sparse_profile(table: Table, sampled: Profile, gaps: frozenset[str], size: int) -> Profile:
     """A nearly empty column is judged by the values it has, wherever they are."""
-    rows = table.db.execute(
-        f"SELECT rowid AS position FROM cells WHERE rowid < {table.n_rows} "
-        f"AND NOT list_contains(?, lower(trim({column.text_sql}))) ORDER BY rowid LIMIT {size}",
-        [sorted(gaps)],
-    ).fetchnumpy()["position"]
-    return Profile(column, rows, _without(gaps, table.texts([column], rows)[0]))
+    text, skipped = sampled.column.text_sql, ", ".join(map(literal, {"", *sampled.gaps}))
+    found = table.db.execute(
+        f"SELECT rowid AS position, {text} AS cell FROM cells "
+        f"WHERE rowid < {table.n_rows} AND {text} NOT IN ({skipped}) LIMIT {size}"
+    ).fetchnumpy()
+    profile = _profile(sampled.column, found["position"], found["cell"].tolist(), gaps)
+    profile.gaps |= sampled.gaps
+    return profile if len(profile.cells) > len(sampled.cells) else sampled
 
 
 def _settle_decimals(table: Table, profiles: list[Profile]) -> None:
     """A column that does not show its own decimal mark takes the one the others show."""
     for profile in profiles:
         is_text = profile.column.storage == "text"
-        profile.decimal = (
-            (table.options.decimal or proven_decimal(profile.counts)) if is_text else "."
-        )
+        profile.decimal = (table.options.decimal or profile.own_decimal()) if is_text else "."
     shown = Counter(profile.decimal for profile in profiles if profile.decimal)
     usual = shown.most_common(1)[0][0] if shown else None
     for profile in profiles:

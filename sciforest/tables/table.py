@@ -3,8 +3,10 @@
 import glob
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -69,9 +71,9 @@ class Column:
 
     @property
     def text_sql(self) -> str:
-        return f"CAST({self.sql} AS VARCHAR)"
+        return self.sql if self.sql_type == "VARCHAR" else f"CAST({self.sql} AS VARCHAR)"
 
-    @property
+    @cached_property
     def storage(self) -> str:
         """One of "number", "datetime", "nested" and "text"."""
         if _NESTED_TYPES.fullmatch(self.sql_type):
@@ -89,6 +91,8 @@ class Table:
         self.scratch = scratch
         self.options = options
         self.columns: list[Column] = []
+        self._by_name: dict[str, Column] = {}
+        self._by_key: dict[str, list[Column]] = {}
         self.n_rows = 0
         self.notes: list[str] = []
         self.separator: str | None = None
@@ -116,11 +120,24 @@ class Table:
         self.columns = [
             Column(i, name, headings[i], types[i]) for i, name in enumerate(column_names(headings))
         ]
+        for column in self.columns:
+            self._by_name[column.name] = column
+            self._by_key.setdefault(name_key(column.name), []).append(column)
         self.n_rows = self.one("SELECT count(*) FROM cells")[0]
 
     def one(self, query: str) -> tuple[Any, ...]:
         """The first row of a query's result, or () if there is none."""
         return next(iter(self.db.execute(query).fetchall()), ())
+
+    def ever_true(self, conditions: Mapping[Column, str]) -> set[Column]:
+        """The columns whose SQL condition holds in some row, an unscored row of totals included."""
+        found: set[Column] = set()
+        # In a long table, the first rows settle most of those that will be found.
+        for where in ["rowid < 2048"] * (self.n_rows > 20_000) + ["true"]:
+            if left := [column for column in conditions if column not in found]:
+                select = ", ".join(f"bool_or({conditions[column]})" for column in left)
+                found.update(compress(left, self.one(f"SELECT {select} FROM cells WHERE {where}")))
+        return found
 
     def fetch(self, expressions: Sequence[str], rows: Rows) -> list[np.ndarray]:
         """One array per SQL expression, masked where it is NULL."""
@@ -141,8 +158,8 @@ class Table:
 
     def texts(self, columns: Sequence[Column], rows: Rows) -> list[list[str]]:
         """Each column's cells as text, with "" for an empty one."""
-        arrays = self.fetch([f"coalesce({column.text_sql}, '')" for column in columns], rows)
-        return [array.tolist() for array in arrays]
+        arrays = self.fetch([column.text_sql for column in columns], rows)
+        return [np.ma.filled(array, "").tolist() for array in arrays]
 
     def sample(self, size: int, seed: int = 0) -> Rows:
         """Every row, or if there are over `size`, one at random from each of `size` stretches."""
@@ -153,9 +170,9 @@ class Table:
 
     def find(self, name: str) -> Column | None:
         """The column of this name, or the only one that differs just in case or punctuation."""
-        matches = [column for column in self.columns if column.name == name] or [
-            column for column in self.columns if name_key(column.name) == name_key(name)
-        ]
+        if name in self._by_name:
+            return self._by_name[name]
+        matches = self._by_key.get(name_key(name), [])
         return matches[0] if len(matches) == 1 else None
 
     def column(self, name: str) -> Column:

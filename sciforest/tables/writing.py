@@ -116,65 +116,76 @@ def inert(text: str) -> str:
     return f"'{text}" if is_formula else text
 
 
-def _is_formula_sql(text: str) -> str:
-    """The first two cases spare most cells the regular expressions."""
+def _may_be_formula_sql(text: str) -> str:
+    """A cheap test, which spares most cells the regular expressions."""
     return (
-        f"CASE WHEN ascii({text}) > 64 OR ascii({text}) BETWEEN 46 AND 60 THEN false "
-        f"WHEN TRY_CAST({text} AS DOUBLE) IS NOT NULL THEN false "
-        f"ELSE regexp_matches({text}, {literal(_FORMULA)}) "
-        f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) END"
+        f"CASE WHEN ascii({text}) > 64 OR ascii({text}) BETWEEN 46 AND 60 OR {text} = '' "
+        f"THEN false ELSE TRY_CAST({text} AS DOUBLE) IS NULL AND {text} IS NOT NULL END"
     )
 
 
 def _inert_sql(text: str) -> str:
-    return f"CASE WHEN {_is_formula_sql(text)} THEN '''' || {text} ELSE nullif({text}, '') END"
+    return (
+        f"CASE WHEN {_may_be_formula_sql(text)} AND regexp_matches({text}, {literal(_FORMULA)}) "
+        f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) "
+        f"THEN '''' || {text} ELSE nullif({text}, '') END"
+    )
 
 
 def _inert_cells(table: Table) -> list[str]:
-    """Writing has one thread, so all threads first find the few columns that hold a formula."""
-    cells = []
-    for column in table.columns:
-        text = column.text_sql
-        if column.storage in ("number", "datetime"):
-            cells.append(column.sql)
-        elif table.one(f"SELECT 1 FROM cells WHERE {_is_formula_sql(text)} LIMIT 1"):
-            cells.append(_inert_sql(text))
-        else:
-            cells.append(f"nullif({text}, '')")
-    return cells
+    """Writing has one thread, so all threads first find the few columns that may hold a formula."""
+    texts = {c: c.text_sql for c in table.columns if c.storage not in ("number", "datetime")}
+    risky = table.ever_true({column: _may_be_formula_sql(text) for column, text in texts.items()})
+    cells = {column: f"nullif({text}, '')" for column, text in texts.items()}
+    cells |= {column: _inert_sql(texts[column]) for column in risky}
+    return [cells.get(column, column.sql) for column in table.columns]
 
 
 def _as_extended_json(added: Mapping[str, AddedColumn]) -> tuple[str, str]:
     """Each object's own text, on one line, with the new keys before its closing brace."""
     pairs = ", ".join(f"{literal(name)}, {column.sql}" for name, column in added.items())
-    own = r"rtrim(regexp_replace(CAST(source AS VARCHAR), '\s*[\r\n]\s*', ' ', 'g')[:-2])"
+    text = "CAST(source AS VARCHAR)"
+    one_line = (
+        f"CASE WHEN contains({text}, chr(10)) OR contains({text}, chr(13)) "
+        rf"THEN regexp_replace({text}, '\s*[\r\n]\s*', ' ', 'g') ELSE {text} END"
+    )
+    comma = f"CASE WHEN contains({text}, '\"') THEN ',' ELSE '' END"  # An object may have no keys.
     return (
-        f"{own} || CASE WHEN {own} = '{{' THEN '' ELSE ',' END "
-        f"|| CAST(json_object({pairs}) AS VARCHAR)[2:]",
+        f"rtrim(left({one_line}, -1)) || {comma} || CAST(json_object({pairs}) AS VARCHAR)[2:]",
         "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''",
     )
 
 
 def _as_typed(table: Table, added: Mapping[str, AddedColumn], form: str) -> tuple[str, str]:
-    cells = {column.name: _typed_sql(table, column, form) for column in table.columns}
+    is_text = table.separator is not None or table.has_json_source
+    typed = _retyped_cells(table) if is_text else {c: _kept_sql(c, form) for c in table.columns}
+    cells = {column.name: sql for column, sql in typed.items()}
     cells |= {name: column.sql for name, column in added.items()}
     quoted = {'"' + name.replace('"', '""') + '"': sql for name, sql in cells.items()}
     select = ", ".join(f"{sql} AS {name}" for name, sql in quoted.items())
     return select, "FORMAT parquet" if form == "parquet" else "FORMAT json"
 
 
-def _typed_sql(table: Table, column: Column, form: str) -> str:
-    """Text becomes numbers only if every cell would read back the same: 007 and 1.50 do not."""
+def _kept_sql(column: Column, form: str) -> str:
     if form == "jsonl" and column.sql_type in ("FLOAT", "DOUBLE"):
         return f"CASE WHEN isfinite({column.sql}) THEN {column.sql} END"  # JSON has no NaN.
-    if table.separator is None and not table.has_json_source:
-        return column.sql
-    text = f"nullif({column.sql}, '')"
-    whole, real = (f"CAST(TRY_CAST({text} AS {kind}) AS VARCHAR)" for kind in ("BIGINT", "DOUBLE"))
-    is_real = f"isfinite(TRY_CAST({text} AS DOUBLE)) AND {real} IN ({text}, {text} || '.0')"
-    for kind, is_exact in (("BIGINT", f"{whole} = {text}"), ("DOUBLE", is_real)):
-        if not table.one(
-            f"SELECT 1 FROM cells WHERE {text} <> '' AND ({is_exact}) IS NOT TRUE LIMIT 1"
-        ):
-            return f"CAST({text} AS {kind})"
-    return text
+    return column.sql
+
+
+def _retyped_cells(table: Table) -> dict[Column, str]:
+    """Text becomes numbers only if every cell would read back the same: 007 and 1.50 do not."""
+    cells = {column: f"nullif({column.sql}, '')" for column in table.columns}
+    left = set(cells)
+    for kind in "BIGINT", "DOUBLE":
+        changed = table.ever_true({column: _changes_sql(column.sql, kind) for column in left})
+        cells |= {column: f"CAST({cells[column]} AS {kind})" for column in left - changed}
+        left = changed
+    return cells
+
+
+def _changes_sql(text: str, kind: str) -> str:
+    number = f"TRY_CAST({text} AS {kind})"
+    is_same = f"CAST({number} AS VARCHAR) = {text}"
+    if kind == "DOUBLE":
+        is_same = f"isfinite({number}) AND CAST({number} AS VARCHAR) IN ({text}, {text} || '.0')"
+    return f"CASE WHEN {text} <> '' THEN ({is_same}) IS NOT TRUE END"

@@ -7,6 +7,7 @@ from sciforest.tables.sources import open_table
 
 rng = np.random.default_rng(0)
 N = 300
+LABEL = "looks like a label; see --label"
 SHUFFLED = rng.permutation(N)
 DAYS = np.datetime64("2024-01-01") + np.arange(N)
 
@@ -46,13 +47,39 @@ def fate(save):
         ("seen", DAYS[SHUFFLED], "the row's timestamp"),
         ("ts", 1.7e9 + np.arange(N) * 60, "the row's timestamp"),
         ("time", np.arange(N) / 10, "the row's timestamp"),
-        ("label", SHUFFLED % 2, "looks like a label; see --label"),
+        ("label", SHUFFLED % 2, LABEL),
+        ("is_malicious", SHUFFLED % 2, LABEL),
+        ("attack_cat", np.where(SHUFFLED % 9, "none", "DoS"), LABEL),
+        ("ground_truth", SHUFFLED % 9 == 0, LABEL),
+        ("true label", SHUFFLED % 2, LABEL),
+        ("Class", np.where(SHUFFLED % 9, "BENIGN", "PortScan"), LABEL),
+        ("result", np.where(SHUFFLED % 9, "Normal", "Attack"), LABEL),
+        ("priority", np.where(SHUFFLED % 9, "normal", "high"), "category"),
+        ("class", np.where(SHUFFLED % 9, "economy", "first"), "category"),
+        ("axis_label", np.where(SHUFFLED % 9, "left", "right"), "category"),
+        ("dst_port", np.where(SHUFFLED % 9, 443, 8080), "category"),
+        ("src_port", 40_000 + 7 * SHUFFLED, "number"),
+        ("packets per port", SHUFFLED % 9, "number"),
+        ("support", SHUFFLED % 9, "number"),
         ("spare", [""] * N, "empty"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_default_choice(fate, name, cells, expected):
     assert fate(name, cells) == expected
+
+
+def test_a_label_without_a_header_is_left_out(run, save):
+    rows = [[i / 7, "tcp", "normal." if i % 9 else "smurf.", i % 21] for i in SHUFFLED]
+    assert f"Left out: column3 ({LABEL})" in run("score", save(rows)).stderr
+
+
+def test_a_possible_label_is_named_even_among_many_columns(run, save):
+    header = [f"x{j}" for j in range(20)]
+    header[9] = "class"
+    path = save([header, *rng.integers(5, size=(N, 20))])
+    assert "class is used as a feature" in run("score", path).stderr
+    assert "used as a feature" not in run("score", path, "--categorical", "class").stderr
 
 
 def test_of_two_dates_only_the_one_in_order_is_the_timestamp(fate):
