@@ -17,33 +17,40 @@ from sciforest.tables.live_writing import Results
 def score_chunk(
     detector: Any, columns: LiveColumns, bookmark: Bookmark, chunk: Chunk
 ) -> tuple[Results, list[Complaint]]:
-    """The chunk's results, and its stray cells."""
+    """The chunk's results, and remarks on stray cells and totals."""
     results = Results()
-    strays: list[Complaint] = []
+    remarks: list[Complaint] = []
     if not detector.n_rows_seen_:
         # Warm-up rows get no score, so they can be answered before the columns are chosen.
         warm_up = chunk[: detector.rows_until_refresh_ - len(bookmark.held_rows)]
         bookmark.held_lines += warm_up.lines
         bookmark.held_rows += warm_up.records()
-        results.n_warm_up = len(warm_up.lines)
+        results.scores += [None] * len(warm_up.lines)
         if len(bookmark.held_rows) == detector.rows_until_refresh_:
             held = ObjectChunk(bookmark.held_lines, bookmark.held_rows)
             columns.start(held)
-            X, strays = columns.read(held)
+            X, remarks = columns.read(held)
             detector.partial_fit(_as_table(X))
             bookmark.held_lines, bookmark.held_rows = [], []
-    start = results.n_warm_up
-    while start < len(chunk.lines):
+    n_rows = len(chunk.lines)
+    stops = [n_rows, *reversed(columns.totals(chunk))]
+    while (start := len(results.scores)) < n_rows:
+        if start >= stops[-1]:
+            if start == stops.pop():
+                results.scores.append(None)
+                remarks.append((chunk.lines[start], "this row holds totals, and is not scored"))
+            continue
         size = min(
-            detector.rows_until_refresh_, columns.rows_until_review(chunk, detector.n_rows_seen_)
+            stops[-1] - start,
+            detector.rows_until_refresh_,
+            columns.rows_until_review(chunk, detector.n_rows_seen_),
         )
-        part = chunk if not start and size >= len(chunk.lines) else chunk[start : start + size]
+        part = chunk if size == n_rows else chunk[start : start + size]
         X, found = columns.read(part)
-        strays += found
+        remarks += found
         _process(detector, X, len(part.lines), results)
         columns.observe(part, detector.n_rows_seen_)
-        start += size
-    return results, strays
+    return results, remarks
 
 
 def _process(detector: Any, X: dict[str, np.ndarray], n_rows: int, results: Results) -> None:

@@ -96,7 +96,8 @@ def stream(
     """
     if not checkpoint:
         options.refuse_options(["checkpoint_every"], "needs --checkpoint")
-    options.refuse_options(["normal_label"], "has no effect on a stream")
+    if not choosing.label:
+        options.refuse_options(["normal_label"], "needs --label")
     form = _output_format(output)
     _check_destinations(file, output, checkpoint)
 
@@ -174,7 +175,7 @@ def _settings(form: str | None, *groups: Any) -> dict[str, str]:
             option = f"--{name.replace('_', '-')}"
             text = ",".join(value) if isinstance(value, tuple) else value
             settings[name] = f"no {option}" if value in (None, ()) else f"{option} {text}"
-    del settings["jobs"]
+    del settings["jobs"], settings["normal_label"]
     return settings
 
 

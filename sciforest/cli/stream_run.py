@@ -8,6 +8,7 @@ from typing import Any
 
 from sciforest.cli.checkpoint import Bookmark, Extent, mismatch, save_checkpoint
 from sciforest.cli.inputs import describe_choice
+from sciforest.cli.live_accuracy import LiveAccuracy
 from sciforest.cli.live_scoring import score_chunk
 from sciforest.cli.sink import Sink
 from sciforest.cli.terminal import count, say
@@ -42,6 +43,8 @@ class StreamRun:
         self._sink: Sink | None = None
         self._saved_at, self._is_saved = time.monotonic(), True
         self._tally: Counter[str] = Counter()
+        label, normal = plan.choosing.label, plan.choosing.normal_label
+        self._accuracy = LiveAccuracy(source.name, label, normal) if label else None
 
     def run(self, is_stopped: Callable[[], bool]) -> None:
         """Go on until the source ends or `is_stopped`."""
@@ -64,17 +67,16 @@ class StreamRun:
 
     def summary(self) -> list[str]:
         tally = self._tally
-        lines = [f"Flagged {tally['flagged']:,} of {count(tally['scored'], 'scored row')}"]
-        if tally["warm-up"]:
-            lines[0] += f", after {count(tally['warm-up'], 'warm-up row')} without a score"
+        scored = count(tally["rows"] - tally["unscored"], "scored row")
+        lines = [
+            f"Wrote {count(tally['rows'], 'row')}, and flagged {tally['flagged']:,} of {scored}"
+        ]
         if held := len(self._bookmark.held_rows):
             missing = count(self._detector.rows_until_refresh_ - held, "more row")
             lines.append(f"Warm-up needs {missing}; see --warm-up, or use `sciforest score`")
         if tally["skipped"]:
             lines.append(f"Skipped {count(tally['skipped'], 'malformed line')}")
-        if tally["strays"]:
-            lines.append(f"Read {count(tally['strays'], 'stray cell')} as missing")
-        return lines
+        return lines + (self._accuracy.finish() if self._accuracy else [])
 
     def _read(self) -> None:
         if lines := self._source.read():
@@ -192,16 +194,17 @@ class StreamRun:
         assert self._sink
         first = self._bookmark.read.size + 1
         chunk, n_used, skipped = parse_lines(self._opening, self._lines, first, final)
-        results, strays = score_chunk(self._detector, self._columns, self._bookmark, chunk)
+        results, remarks = score_chunk(self._detector, self._columns, self._bookmark, chunk)
         self._sink.write(self._speller.spell(chunk, results, self._columns.decimal))
-        for number, problem in sorted(skipped + strays):
+        for number, problem in sorted(skipped + remarks):
             say(f"{self._source.name}, line {number}: {problem}")
         self._advance(n_used)
-        self._tally["warm-up"] += results.n_warm_up
-        self._tally["scored"] += len(results.scores)
+        self._tally["rows"] += len(results.scores)
+        self._tally["unscored"] += results.scores.count(None)
         self._tally["flagged"] += len(results.reasons)
         self._tally["skipped"] += len(skipped)
-        self._tally["strays"] += len(strays)
+        if self._accuracy:
+            self._accuracy.add(chunk, results.scores)
 
     def _end(self) -> None:
         source = self._source

@@ -49,17 +49,22 @@ class Accuracy:
         self._scores.append(batch.scores[truth >= 0])
 
     def finish(self) -> list[str]:
-        from sklearn.metrics import average_precision_score, roc_auc_score
+        return [accuracy_line(np.concatenate(self._truth), np.concatenate(self._scores))]
 
-        truth, scores = np.concatenate(self._truth), np.concatenate(self._scores)
-        if truth.min() == truth.max():
-            kind = "an anomaly" if truth[0] else "normal"
-            return [f"No AUC or average precision: every labelled row is {kind}"]
-        return [
-            f"AUC {roc_auc_score(truth, scores):.4f}, average precision "
-            f"{average_precision_score(truth, scores):.4f} "
-            f"({int(truth.sum()):,} of {len(truth):,} labelled rows are anomalies)"
-        ]
+
+def accuracy_line(truth: np.ndarray, scores: np.ndarray, counts: np.ndarray | None = None) -> str:
+    """With `counts`, each entry stands for that many rows."""
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    if truth.min() == truth.max():
+        kind = "an anomaly" if truth[0] else "normal"
+        return f"No AUC or average precision: every labelled row is {kind}"
+    sums = (truth.sum(), len(truth)) if counts is None else (counts @ truth, counts.sum())
+    return (
+        f"AUC {roc_auc_score(truth, scores, sample_weight=counts):.4f}, average precision "
+        f"{average_precision_score(truth, scores, sample_weight=counts):.4f} "
+        f"({sums[0]:,} of {sums[1]:,} labelled rows are anomalies)"
+    )
 
 
 class TopRows:

@@ -14,7 +14,7 @@ import duckdb
 from sciforest.tables.layout import Layout, find_layout
 from sciforest.tables.table import Table, literal, path_sql
 
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
+TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
 
 
 def stage_delimited(table: Table, path: Path, head: str) -> None:
@@ -123,7 +123,7 @@ def _set_totals_aside(table: Table) -> None:
     column, text = next(
         (column, text) for column, (text,) in zip(table.columns, last, strict=True) if text.strip()
     )
-    if _TOTAL.fullmatch(text.strip()):
+    if TOTAL.fullmatch(text.strip()):
         (uses,) = table.one(f"SELECT count(*) FROM cells WHERE {column.sql} = {literal(text)}")
         if uses == 1:
             table.n_rows -= 1

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sciforest.tables.cell_readers import CellReader, reader_for
+from sciforest.tables.cell_readers import CategoryReader, CellReader, reader_for
 from sciforest.tables.choice import Choice, choose_columns, judge_columns, named_columns
 from sciforest.tables.chunks import Chunk, Complaint, ObjectChunk
+from sciforest.tables.delimited import TOTAL
 from sciforest.tables.numbers import MISSING_WORDS
 from sciforest.tables.opening import Opening
 from sciforest.tables.options import ColumnOptions, ReadOptions
@@ -111,6 +112,16 @@ class LiveColumns:
                 problem = f"{cells[at][:60]!r} in column {name!r} is not {reader.expected}"
                 strays.append((chunk.lines[at], f"{problem}; read as a gap"))
         return X, strays
+
+    def totals(self, chunk: Chunk) -> list[int]:
+        """The rows that start with a word such as Total, where that cannot be a category."""
+        first = next(iter(self._headings), "")
+        if first not in self._judged or isinstance(self._readers.get(first), CategoryReader):
+            return []
+        cells = chunk.column(first)
+        if "tot" not in (text := "".join(cells).lower()) and "sum" not in text:
+            return []
+        return [at for at, cell in enumerate(cells) if TOTAL.fullmatch(cell.strip())]
 
     def _collect(self, chunk: Chunk) -> None:
         for name, cell in chunk.cells_outside(self._judged):

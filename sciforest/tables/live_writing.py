@@ -21,10 +21,9 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 @dataclass
 class Results:
-    """The rows before those with `scores` are warm-up. A row is flagged if it has `reasons`."""
+    """A row that is not scored has None, and a flagged row has `reasons`."""
 
-    n_warm_up: int = 0
-    scores: list[float] = field(default_factory=list)
+    scores: list[float | None] = field(default_factory=list)
     reasons: dict[int, list[str]] = field(default_factory=dict)  # by position in `scores`
 
 
@@ -44,19 +43,16 @@ class DelimitedLines:
 
     def spell(self, chunk: Chunk, results: Results, decimal: str) -> str:
         assert isinstance(chunk, CellChunk)
-        mark, scores = self._mark, list(map(repr, results.scores))
+        mark = self._mark
+        scores = ["" if score is None else repr(score) for score in results.scores]
         if decimal == ",":
             scores = list(self._safe([score.replace(".", ",") for score in scores]))
-        verdicts = [f"false{mark * _N_REASONS}\n"] * len(scores)
+        unscored, normal = f"{mark * _N_REASONS}\n", f"false{mark * _N_REASONS}\n"
+        verdicts = [normal if score else unscored for score in scores]
         for at, names in results.reasons.items():
             reasons = [*self._safe(names), *[""] * (_N_REASONS - len(names))]
             verdicts[at] = mark.join(["true", *reasons]) + "\n"
-        rows = zip(
-            *map(self._safe, chunk.columns.values()),
-            [""] * results.n_warm_up + scores,
-            [f"{mark * _N_REASONS}\n"] * results.n_warm_up + verdicts,
-            strict=True,
-        )
+        rows = zip(*map(self._safe, chunk.columns.values()), scores, verdicts, strict=True)
         return "".join(map(mark.join, rows))
 
     def _safe(self, cells: Sequence[str]) -> Sequence[str]:
@@ -82,15 +78,15 @@ class JsonLines:
             sources = [_to_json({n: _typed(c) for n, c in row.items()}) for row in chunk.records()]
         rows = chunk.records() if _added_names(chunk.names) != _ADDED else None
         lines, ending = [], _ending(_ADDED)
-        for at, source in enumerate(sources, -results.n_warm_up):
+        for at, (source, score) in enumerate(zip(sources, results.scores, strict=True)):
             if rows:
-                ending = _ending(_added_names(rows[at + results.n_warm_up]))
-            if at < 0:
+                ending = _ending(_added_names(rows[at]))
+            if score is None:
                 values = _NULLS
             elif names := results.reasons.get(at):
-                values = (results.scores[at], "true", *map(_to_json, names), *_NULLS)[: len(_ADDED)]
+                values = (score, "true", *map(_to_json, names), *_NULLS)[: len(_ADDED)]
             else:
-                values = (results.scores[at], *_NORMAL)
+                values = (score, *_NORMAL)
             own = source[:-1].rstrip()
             lines.append(own + (ending if own != "{" else ending[1:]) % values)
         return "".join(lines)
