@@ -17,8 +17,9 @@ from sciforest.tables.live_columns import LiveColumns
 from sciforest.tables.live_writing import DelimitedLines, JsonLines
 from sciforest.tables.opening import Opening, early_opening, find_opening, lines_to_judge
 from sciforest.tables.options import ColumnOptions, ReadOptions
-from sciforest.tables.parsers import parse_lines
+from sciforest.tables.parsers import parser_for
 
+_FEW = 20  # malformed lines
 _PATIENCE_SECONDS = 0.05  # for more of a pipe's first lines, before guessing its layout
 
 
@@ -123,6 +124,7 @@ class StreamRun:
         plan, bookmark, source = self._plan, self._bookmark, self._source
         is_resumed = bookmark.opening is not None
         self._opening = opening = bookmark.opening = bookmark.opening or found
+        self._parse = parser_for(opening)
         if is_resumed and source.is_file:
             self._pass_over_read_lines()
         else:
@@ -193,7 +195,7 @@ class StreamRun:
             return
         assert self._sink
         first = self._bookmark.read.size + 1
-        chunk, n_used, skipped = parse_lines(self._opening, self._lines, first, final)
+        chunk, n_used, skipped = self._parse(self._lines, first, final)
         results, remarks = score_chunk(self._detector, self._columns, self._bookmark, chunk)
         self._sink.write(self._speller.spell(chunk, results, self._columns.decimal))
         for number, problem in sorted(skipped + remarks):
@@ -218,6 +220,11 @@ class StreamRun:
             self._save()
         assert self._sink
         self._sink.write("")  # the header, if no row came
+        if source.ended and (skipped := self._tally["skipped"]) > max(self._tally["rows"], _FEW):
+            raise ValueError(
+                f"most lines of {source.name} were malformed ({skipped:,}). If the table was "
+                "misread, give --skip, --separator or --encoding"
+            )
 
     def _save(self) -> None:
         assert self._sink

@@ -15,7 +15,7 @@ from sciforest.tables.writing import inert
 _ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]
 _N_REASONS = len(_ADDED) - 2
 # In cells that each follow a NUL: the start of one that `inert` needs to see.
-_SUSPECT = re.compile(r"\0(?:[\s=@]|[+-](?![0-9.,]+\0))")
+_SUSPECT = re.compile(r"\0(?:[\s=@]|[+-](?![0-9.,]++(?:[eE][+-]?[0-9]+)?\0))")
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 

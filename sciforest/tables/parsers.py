@@ -6,7 +6,7 @@ How a line is read never depends on which other lines happen to arrive with it.
 import csv
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
@@ -37,11 +37,11 @@ class _Malformed(Exception):
     pass
 
 
-def parse_lines(opening: Opening, lines: list[str], first: int, final: bool) -> Parsed:
-    """`first` is the number of the first line; no line follows `final` ones."""
+def parser_for(opening: Opening) -> Callable[[list[str], int, bool], Parsed]:
+    """A function of some lines, the first one's number, and whether they are the last."""
     if opening.separator is None:
-        return _parse_json(lines, first)
-    return _Delimited(opening.separator, opening.headings).parse(lines, first, final)
+        return _parse_json
+    return _Delimited(opening.separator, opening.headings).parse
 
 
 def _complaint(number: int, line: str, problem: Exception) -> Complaint:
@@ -62,6 +62,7 @@ def _check_text(text: str) -> None:
 class _Delimited:
     def __init__(self, separator: str, headings: list[str]) -> None:
         self._separator, self._headings, self._width = separator, headings, len(headings)
+        self._names = column_names(headings)
 
     def parse(self, lines: list[str], first: int, final: bool) -> Parsed:
         if rows := self._regular_rows(lines):
@@ -83,8 +84,7 @@ class _Delimited:
 
     def _chunk(self, numbers: range | list[int], rows: list[list[str]]) -> CellChunk:
         cells = list(chain.from_iterable(rows))
-        names = column_names(self._headings)
-        return CellChunk(numbers, {name: cells[j :: self._width] for j, name in enumerate(names)})
+        return CellChunk(numbers, {n: cells[j :: self._width] for j, n in enumerate(self._names)})
 
     def _regular_rows(self, lines: list[str]) -> list[list[str]]:
         """All rows at once if each line is plainly one row, and otherwise none."""
@@ -147,7 +147,7 @@ class _Delimited:
         return cells[: self._width]
 
 
-def _parse_json(lines: list[str], first: int) -> Parsed:
+def _parse_json(lines: list[str], first: int, _final: bool) -> Parsed:
     numbers, objects, sources, skipped = [], [], [], []
     for number, line in enumerate(lines, first):
         if source := line.strip():

@@ -310,3 +310,9 @@ def test_the_attention_forests_are_methods_of_every_command(run, save, log, meth
     options = ["--label", "label", "--method", method, "--grid", "max_samples=128"]
     ranked = run("compare", "log.csv", *options).stdout.splitlines()[1].split()
     assert ranked[:2] == [name, "1"] and float(ranked[2]) > 0.98
+
+
+def test_a_stream_of_mostly_malformed_lines_fails(stream):
+    result = stream("a,b\n" + "1,2\n3,4\n" * 100 + "5\n" * 201, fails=True)
+    assert "most lines of in were malformed (201)" in result.stderr
+    assert result.stdout.count("\n") == 201
