@@ -4,6 +4,8 @@ A command's module imports NumPy, DuckDB and the detectors only once it runs, so
 and mistyped options answer at once.
 """
 
+import atexit
+import gc
 import signal
 import warnings
 from typing import Any
@@ -22,6 +24,10 @@ class _Commands(click.Group):
         """Show the errors that bad input causes as one message, without a traceback."""
         # Being terminated ends like Ctrl-C, which removes scratch copies of the user's data.
         on_termination = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # Collecting among scikit-learn's objects, on import and at exit, is a sixth of a short run.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
@@ -40,6 +46,7 @@ class _Commands(click.Group):
             raise
         finally:
             signal.signal(signal.SIGTERM, on_termination)
+            gc.set_threshold(*thresholds)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -18,6 +18,7 @@ class ResultColumns:
     ) -> None:
         self._table = table
         self._destination = destination
+        self._features = choice.features
         self._names = [feature.column.name for feature in choice.features]
         self._n_reasons = min(N_REASONS, len(self._names)) if can_explain(detector) else 0
 
@@ -39,5 +40,6 @@ class ResultColumns:
             added[f"anomaly_reason_{rank + 1}"] = AddedColumn(
                 f"{names}[reason{rank}]", is_text=True
             )
-        write_table(self._table, added, self._destination)
+        plain = {feature.column for feature in self._features if feature.is_plain}
+        write_table(self._table, added, self._destination, plain)
         return []

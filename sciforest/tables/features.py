@@ -22,6 +22,7 @@ class Feature:
 
     kind: str
     sql: str
+    is_plain = False  # every cell read so far was a bare number or a usual spelling of a gap
 
     def __init__(self, table: Table, profile: Profile, name: str) -> None:
         self.table = table
@@ -74,6 +75,7 @@ class NumberFeature(Feature):
         # Words such as -999 and inf are numbers too, so they are matched by value.
         gaps = (parse_number(word, self.decimal) for word in table.options.missing)
         self.gap_values = [gap[0] for gap in gaps if gap]
+        self.is_plain = not table.options.missing
 
     def read_cell(self, text: str) -> float | None:
         """The value of a cell that is not a gap, or None for a stray word."""
@@ -87,6 +89,7 @@ class NumberFeature(Feature):
                 mark = " with a decimal comma" if self.decimal == "," else ""
                 raise self._stray(int(rows[position]), f"a number{mark}")
             numbers[position] = number
+            self.is_plain = False
         if self.gap_values:
             numbers[np.isin(numbers, self.gap_values)] = np.nan
         if (infinite := np.isinf(numbers)).any():

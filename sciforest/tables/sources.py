@@ -54,7 +54,8 @@ def open_table(
                     stage_columns(table, source)
             except UnicodeError as error:
                 raise ValueError(
-                    f"{name} is not {table.options.encoding} text. {ENCODING_ADVICE}"
+                    f"{name} is not {table.options.encoding} text, Parquet or NumPy. "
+                    f"{ENCODING_ADVICE}"
                 ) from error
             except duckdb.Error as error:
                 raise ValueError(f"cannot read {name}: {_cause(error)}") from error

@@ -5,7 +5,7 @@ import io
 import re
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,12 +58,20 @@ class AddedColumn:
     is_text: bool = False
 
 
-def write_table(table: Table, added: Mapping[str, AddedColumn], destination: Destination) -> None:
-    """Write every row whole or write nothing. An added name that is taken gets a number."""
+def write_table(
+    table: Table,
+    added: Mapping[str, AddedColumn],
+    destination: Destination,
+    plain: Set[Column] = frozenset(),
+) -> None:
+    """Write every row whole or write nothing. An added name that is taken gets a number.
+
+    `plain` columns are known to hold only numbers and gaps, so need no search for formulas.
+    """
     taken = {column.name.lower() for column in table.columns}
     added = {unused_name(name, taken): column for name, column in added.items()}
     if destination.format in ("csv", "tsv"):
-        select, settings = _as_delimited(table, added, destination.format)
+        select, settings = _as_delimited(table, added, destination.format, plain)
     elif destination.format == "jsonl" and table.has_json_source:
         select, settings = _as_extended_json(added)
     else:
@@ -89,10 +97,12 @@ def write_table(table: Table, added: Mapping[str, AddedColumn], destination: Des
             copy_to(partial)
 
 
-def _as_delimited(table: Table, added: Mapping[str, AddedColumn], form: str) -> tuple[str, str]:
+def _as_delimited(
+    table: Table, added: Mapping[str, AddedColumn], form: str, plain: Set[Column]
+) -> tuple[str, str]:
     """Semicolons and decimal commas carry over, so the file opens where its input did."""
     separator = "\t" if form == "tsv" else ";" if table.separator == ";" else ","
-    cells = _inert_cells(table)
+    cells = _inert_cells(table, plain)
     for column in added.values():
         if column.is_text:
             cells.append(_inert_sql(column.sql))
@@ -132,10 +142,12 @@ def _inert_sql(text: str) -> str:
     )
 
 
-def _inert_cells(table: Table) -> list[str]:
+def _inert_cells(table: Table, plain: Set[Column]) -> list[str]:
     """Writing has one thread, so all threads first find the few columns that may hold a formula."""
     texts = {c: c.text_sql for c in table.columns if c.storage not in ("number", "datetime")}
-    risky = table.ever_true({column: _may_be_formula_sql(text) for column, text in texts.items()})
+    if table.one("SELECT count(*) FROM cells") != (table.n_rows,):
+        plain = frozenset()  # Nobody has read the row of totals.
+    risky = table.ever_true({c: _may_be_formula_sql(texts[c]) for c in texts if c not in plain})
     cells = {column: f"nullif({text}, '')" for column, text in texts.items()}
     cells |= {column: _inert_sql(texts[column]) for column in risky}
     return [cells.get(column, column.sql) for column in table.columns]

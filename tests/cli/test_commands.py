@@ -91,6 +91,15 @@ def test_only_formulas_are_escaped(run, save):
     assert out[0][-1] == "'=x"
 
 
+@pytest.mark.parametrize("is_total", [True, False])
+def test_a_formula_among_numbers_is_escaped(run, save, is_total):
+    rows = [["kind", "load"], *(["ab"[i % 2], -i / 8] for i in range(30))]
+    rows.append(["Total" if is_total else "a", "=SUM(B2:B31)"])
+    options = [] if is_total else ["--missing", "=SUM(B2:B31)"]
+    lines = run("score", save(rows), "-o", "-", *options).stdout.splitlines()
+    assert [line.split(",")[1] for line in lines[-2:]] == ["-3.625", "'=SUM(B2:B31)"]
+
+
 def test_cells_cannot_steer_the_terminal(run, log, save):
     log[0][3] = "load\x1b]0;x\x07"
     assert "\x07" not in run("score", save(log)).output
