@@ -1,6 +1,7 @@
 """Read a stream's cells as the kind that a sample of their column showed."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import duckdb
@@ -15,6 +16,7 @@ Read = tuple[np.ndarray, list[int]]
 
 class CellReader:
     expected: str
+    is_plain = False  # `float` gives the right value of any cell that it can read
 
     def __init__(self, feature: Any) -> None:
         self._feature = feature
@@ -29,6 +31,10 @@ class CellReader:
 
 class NumberReader(CellReader):
     expected = "a finite number"
+
+    def __init__(self, feature: Any) -> None:
+        super().__init__(feature)
+        self.is_plain = feature.decimal == "." and not feature.gap_values
 
     def read(self, cells: Sequence[str]) -> Read:
         plain = cells
@@ -77,6 +83,15 @@ class DateReader(CellReader):
         unread = np.flatnonzero(np.ma.getmaskarray(dates)).tolist()
         strays = [at for at in unread if not self._is_gap(cells[at])]
         return np.ma.filled(dates, np.datetime64("NaT")), strays
+
+
+def read_plain(columns: list[Sequence[str]]) -> np.ndarray | None:
+    """Columns x rows in one pass, unless some cell needs its reader."""
+    try:
+        numbers = np.fromiter(map(float, chain.from_iterable(columns)), np.float64)
+    except ValueError:
+        return None
+    return None if np.isinf(numbers).any() else numbers.reshape(len(columns), -1)
 
 
 def reader_for(feature: Feature) -> CellReader:

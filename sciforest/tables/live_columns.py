@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sciforest.tables.cell_readers import CategoryReader, CellReader, reader_for
+from sciforest.tables.cell_readers import CategoryReader, CellReader, read_plain, reader_for
 from sciforest.tables.choice import Choice, choose_columns, judge_columns, named_columns
 from sciforest.tables.chunks import Chunk, Complaint, ObjectChunk
 from sciforest.tables.delimited import TOTAL
@@ -53,6 +53,7 @@ class LiveColumns:
         self._gaps = MISSING_WORDS | {word.strip().lower() for word in reading.missing}
         self._readers: dict[str, CellReader] = {}
         self._judged: set[str] = set()
+        self._is_plain = False
         self.decimal = "."
         if self._headings and (named := self._named()):
             with self._table({name: [""] for name in self._headings}) as table:
@@ -104,9 +105,11 @@ class LiveColumns:
 
     def read(self, chunk: Chunk) -> tuple[dict[str, np.ndarray], list[Complaint]]:
         """The chosen columns as arrays, and the stray cells that became gaps."""
+        columns = list(map(chunk.column, self._readers))
+        if self._is_plain and (numbers := read_plain(columns)) is not None:
+            return dict(zip(self._readers, numbers, strict=True)), []
         X, strays = {}, []
-        for name, reader in self._readers.items():
-            cells = chunk.column(name)
+        for (name, reader), cells in zip(self._readers.items(), columns, strict=True):
             X[name], positions = reader.read(cells)
             for at in positions:
                 problem = f"{cells[at][:60]!r} in column {name!r} is not {reader.expected}"
@@ -142,6 +145,7 @@ class LiveColumns:
                 choice = choose_columns(table, self._options_for(table))
                 self.decimal = table.decimal
         self._readers |= {feature.name: reader_for(feature) for feature in choice.features}
+        self._is_plain = all(reader.is_plain for reader in self._readers.values())
         self._judged |= sample.keys()
         choice.notes += notes
         self._announce(choice)

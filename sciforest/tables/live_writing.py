@@ -52,7 +52,10 @@ class DelimitedLines:
         for at, names in results.reasons.items():
             reasons = [*self._safe(names), *[""] * (_N_REASONS - len(names))]
             verdicts[at] = mark.join(["true", *reasons]) + "\n"
-        rows = zip(*map(self._safe, chunk.columns.values()), scores, verdicts, strict=True)
+        columns = chunk.columns.values()
+        if len(scores) == 1:  # as from a live pipe, where one check beats one for each column
+            return mark.join([*self._safe([cell for (cell,) in columns]), *scores, *verdicts])
+        rows = zip(*map(self._safe, columns), scores, verdicts, strict=True)
         return "".join(map(mark.join, rows))
 
     def _safe(self, cells: Sequence[str]) -> Sequence[str]:

@@ -65,7 +65,8 @@ def test_a_pipe_is_answered_row_by_row_and_resumes_after_sigterm(start, run):
 
 @posix_only
 def test_a_file_survives_kill_and_sigterm(start, run):
-    Path("in.csv").write_text("".join(numbers(200_000)))
+    # Long lines make for many reads, and so for many checkpoints.
+    Path("in.csv").write_text("".join(numbers(60_000)).replace("\n", " " * 100 + "\n"))
     run("stream", "in.csv", "-o", "unbroken.csv")
     output, state = Path("out.csv"), Path("state.npz")
     for stop in (signal.SIGKILL, signal.SIGTERM):
@@ -76,7 +77,7 @@ def test_a_file_survives_kill_and_sigterm(start, run):
             time.sleep(0.002)
         process.send_signal(stop)
         assert process.wait() in (-signal.SIGKILL, 128 + signal.SIGTERM)
-    assert 0 < sciforest.load(state).n_rows_seen_ < 200_000
+    assert 0 < sciforest.load(state).n_rows_seen_ < 60_000
     run("stream", "in.csv", *KEPT)
     assert output.read_bytes() == Path("unbroken.csv").read_bytes()
 
