@@ -127,6 +127,8 @@ class StreamRun:
         self._parse = parser_for(opening)
         if is_resumed and source.is_file:
             self._pass_over_read_lines()
+            if found != opening:
+                raise self._mismatch(f"{source.name} has grown, and now shows another layout")
         else:
             self._check_same_columns(found)
             bookmark.read = Extent()
@@ -181,7 +183,7 @@ class StreamRun:
             self._read()
         if bookmark.read != expected:
             raise self._mismatch(
-                f"it belongs to {bookmark.source} as that was, and {self._source.name} does not "
+                f"it was made from {bookmark.source}, and now {self._source.name} does not "
                 f"start with the same {count(expected.size, 'line')}"
             )
 
@@ -211,7 +213,7 @@ class StreamRun:
     def _end(self) -> None:
         source = self._source
         # A file's unfinished last row may yet grow, so the checkpoint stays in front of it.
-        if source.is_file:
+        if source.is_file and (self._detector.n_rows_seen_ or self._bookmark.held_rows):
             self._save()
         if source.ended:
             self._lines += filter(None, [source.tail])

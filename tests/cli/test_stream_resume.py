@@ -96,7 +96,7 @@ def test_a_growing_file_resumes_from_any_byte(run, log, form):
     content = awkward(form, log).encode()
     Path("in").write_bytes(content)
     run("stream", "in", *SMALL, "-o", f"unbroken.{form}")
-    cuts = [len(content) * k // 11 for k in range(1, 12)]
+    cuts = [20, *(len(content) * k // 7 for k in range(1, 8))]
     cuts += [content.find(b"\nlines"), content.find(b"lines"), content.find(b"\xc3") + 1]
     for cut in [*sorted(cut for cut in cuts if cut > 0), len(content)]:
         Path("in").write_bytes(content[:cut])
