@@ -38,12 +38,13 @@ def _legend_above(ax: Axes) -> None:
 def bursts() -> None:
     rows = read_table("sciforest", "figure1")
     starts = _column(rows, "first_row") / 1000
+    attacks, identical = _column(rows, "attacks"), _column(rows, "identical")
     _, ax = plt.subplots(figsize=(7.5, 2.4))
-    for column, label, colour in ("attacks", "Other attacks", "C1"), ("identical", None, "C3"):
-        label = label or f"{_column(rows, column).sum():,.0f} identical attacks"
-        ax.bar(starts, _column(rows, column), BIN_ROWS / 1000, align="edge", fc=colour, label=label)
-    for start, count in zip(starts, _column(rows, "attacks"), strict=True):
-        if count:
+    bars = {"width": BIN_ROWS / 1000, "align": "edge"}
+    ax.bar(starts, attacks, color="C1", label="Other attacks", **bars)
+    ax.bar(starts, identical, color="C3", label=f"{identical.sum():,.0f} identical attacks", **bars)
+    for start, count in zip(starts, attacks, strict=True):
+        if count >= 10:
             ax.text(start + BIN_ROWS / 2000, count, f"{count:,.0f}", ha="center", va="bottom")
     ax.set(xlabel="Row (thousands)", ylabel=f"Attacks in {BIN_ROWS:,} rows", ymargin=0.12)
     ax.legend(loc="upper left")
@@ -106,7 +107,7 @@ def contamination() -> None:
     _, (one, ten, example) = plt.subplots(1, 3, figsize=(7.5, 3))
     for ax, panel, title in (one, "1", "(a) One cluster"), (ten, "10", "(b) Ten clusters"):
         _curves(ax, "figure6", panel)
-        ax.set(title=title, xlabel="Contamination, $a$", ylim=(0.3, 1.02))
+        ax.set(title=title, xlabel="Contamination, $a$", ylim=(0.15, 1.02))
     _scatter(example, *data.contaminated(1, 0.1, 0))
     example.set_title("(c) One cluster, $a$ = 0.1")
     _legend_above(one)
