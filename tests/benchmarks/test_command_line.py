@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import sciforest
+from sciforest.cli import main
 from sciforest.tables.choice import choose_columns
 from sciforest.tables.features import read_features
 from sciforest.tables.options import ColumnOptions
@@ -20,16 +21,36 @@ from sciforest.tables.sources import open_table
 SCIFOREST = [sys.executable, "-m", "sciforest"]
 SCRIPT = """
 import sys
+import numpy as np
 import pandas as pd
 from sklearn.ensemble import IsolationForest
 
-table = pd.read_csv(sys.argv[1])
-forest = IsolationForest(random_state=0, n_jobs=int(sys.argv[3])).fit(table)
-scores = -forest.score_samples(table)
-table.assign(anomaly_score=scores, is_anomaly=scores > -forest.offset_).to_csv(
-    sys.argv[2], index=False
-)
+source, output, jobs = sys.argv[1:]
+table = {
+    "csv": pd.read_csv,
+    "jsonl": lambda path: pd.read_json(path, lines=True),
+    "parquet": pd.read_parquet,
+    "npy": lambda path: pd.DataFrame(np.load(path)),
+}[source.split(".")[-1]](source)
+X = table.assign(**{name: table[name].factorize()[0] for name in table.select_dtypes("str")})
+forest = IsolationForest(random_state=0, n_jobs=int(jobs)).fit(X)
+scores = -forest.score_samples(X)
+table = table.assign(anomaly_score=scores, is_anomaly=scores > -forest.offset_)
+if output.endswith("parquet"):
+    table.to_parquet(output)
+elif output.endswith("jsonl"):
+    table.to_json(output, orient="records", lines=True)
+else:
+    table.to_csv(output, index=False)
 """
+PEER = "pandas and scikit-learn"
+
+
+def job(tool, source, output, jobs):
+    """The command that reads, fits, scores and writes."""
+    if tool == PEER:
+        return [sys.executable, "-c", SCRIPT, source, output, jobs]
+    return [*SCIFOREST, "score", source, "-o", output, "--method", tool, "--jobs", jobs]
 
 
 def gaussian_csv(path, n_rows):
@@ -69,30 +90,33 @@ def million_rows(tmp_path_factory):
 
 
 @pytest.mark.benchmark(group="command line: start-up")
-def test_help(benchmark):
-    benchmark.pedantic(peak_megabytes, (*SCIFOREST, "--help"), rounds=10)
+@pytest.mark.parametrize("command", ["", *main.commands])
+def test_help(benchmark, command):
+    benchmark.pedantic(peak_megabytes, (*SCIFOREST, *command.split(), "--help"), rounds=5)
 
 
-@pytest.mark.parametrize("tool", ["iforest", "sciforest", "pandas and scikit-learn"])
+@pytest.mark.benchmark(group="command line: start-up")
+@pytest.mark.parametrize("command", ["fit", "score"])
+def test_a_saved_model(benchmark, tmp_path, command):
+    source, model = gaussian_csv(tmp_path / "in.csv", 200), tmp_path / "model.npz"
+    fit = [*SCIFOREST, "fit", source, "--model", model, "--method", "iforest"]
+    peak_megabytes(*fit)
+    timed = fit if command == "fit" else [*SCIFOREST, "score", source, "--model", model]
+    benchmark.pedantic(peak_megabytes, timed, rounds=3)
+
+
+@pytest.mark.benchmark(group="command line: start-up")
+def test_importing_scikit_learn(benchmark):
+    benchmark.pedantic(peak_megabytes, (sys.executable, "-c", "import sklearn.base"), rounds=3)
+
+
+@pytest.mark.parametrize("tool", ["iforest", "sciforest", PEER])
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_a_million_rows(benchmark, million_rows, tmp_path, tool, jobs):
+def test_a_million_rows(benchmark, million_rows, tmp_path, monkeypatch, tool, jobs):
     benchmark.group = f"command line: read, fit, score and write 1,000,000 rows, {jobs} thread(s)"
+    monkeypatch.setenv("OMP_NUM_THREADS", str(jobs))
     output = tmp_path / "out.csv"
-    if tool.startswith("pandas"):
-        command = [sys.executable, "-c", SCRIPT, million_rows, output, jobs]
-    else:
-        command = [
-            *SCIFOREST,
-            "score",
-            million_rows,
-            "-o",
-            output,
-            "--method",
-            tool,
-            "--jobs",
-            jobs,
-        ]
-    measure(benchmark, 2, *command)
+    measure(benchmark, 2, *job(tool, million_rows, output, jobs))
     assert count_lines(output) == 1_000_001
 
 
@@ -109,6 +133,7 @@ def test_ten_million_rows_stay_under_a_gigabyte(benchmark, tmp_path, method):
 
 
 SHAPES = {"long": (300_000, 10), "wide": (1_000, 2_000), "small": (200, 10)}
+CSV_SHAPES = {"gaps": (100_000, 20), "categories": (100_000, 10)}
 FORMATS = {
     "csv": (lambda frame, path: frame.to_csv(path, index=False), pd.read_csv),
     "jsonl": (
@@ -126,20 +151,38 @@ def read_as_the_command_does(path):
         return read_features(table, features, range(table.n_rows))
 
 
-@pytest.fixture(scope="module", params=product(FORMATS, SHAPES), ids="-".join)
+@pytest.fixture(
+    scope="module", params=[*product(FORMATS, SHAPES), *product(["csv"], CSV_SHAPES)], ids="-".join
+)
 def table_file(request, tmp_path_factory):
     form, shape = request.param
-    frame = pd.DataFrame(np.random.default_rng(0).normal(size=SHAPES[shape]).round(6))
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(SHAPES | CSV_SHAPES)[shape]).round(6))
+    if shape == "gaps":
+        frame = frame.mask(rng.random(frame.shape) < 0.3)
+    if shape == "categories":
+        for j, n_values in enumerate([3, 10, 100, 1_000, 5_000]):
+            frame[j] = np.char.add("v", (rng.zipf(1.3, len(frame)) % n_values).astype(str))
     path = tmp_path_factory.mktemp("reading") / f"{shape}.{form}"
     FORMATS[form][0](frame.add_prefix("x"), path)
     return path
 
 
+@pytest.mark.parametrize("tool", ["iforest", PEER])
+def test_whole_command(benchmark, table_file, tmp_path, monkeypatch, tool):
+    """On one thread. The output has the input's format, or is CSV for an array."""
+    benchmark.group = f"whole command on {table_file.name}"
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    output = tmp_path / table_file.name.replace(".npy", ".csv")
+    measure(benchmark, 2, *job(tool, table_file, output, 1))
+    assert output.stat().st_size > table_file.stat().st_size / 2
+
+
 @pytest.mark.parametrize("reader", ["sciforest", "pandas"])
 def test_reading(benchmark, table_file, reader):
-    """From a file to checked columns, on one thread; `read_csv` may use more of its own accord."""
+    """From a file to checked columns, on one thread."""
     pytest.importorskip("pyarrow").set_cpu_count(1)
     benchmark.group = f"reading {table_file.name}"
     read = FORMATS[table_file.suffix[1:]][1] if reader == "pandas" else read_as_the_command_does
     columns = benchmark.pedantic(read, (table_file,), rounds=2)
-    assert len(list(columns)) == SHAPES[table_file.stem][1]
+    assert len(list(columns)) == (SHAPES | CSV_SHAPES)[table_file.stem][1]
