@@ -1,5 +1,7 @@
 """`sciforest fit`: learn from one file, to score others later."""
 
+from pathlib import Path
+
 import click
 
 from sciforest.cli import options
@@ -30,10 +32,14 @@ def fit(
     """
     from sciforest.cli.inputs import open_input
     from sciforest.cli.models import prepare_fit
+    from sciforest.core.model_file import is_model
     from sciforest.tables.features import read_features
 
     options.refuse_options(["normal_label"], "has no effect on fitting")
     options.check_writable(model, file)
+    # In `sciforest fit --model a.csv b.csv`, the first name is surely another table.
+    if Path(model).is_file() and Path(model).stat().st_size and not is_model(model):
+        raise ValueError(f"will not write over {model}: it is not a model. Choose another name")
     with open_input(file, dataset, reading, choosing, detecting.jobs) as (table, choosing):
         detector, choice, rows = prepare_fit(table, choosing, detecting)
         detector.fit(read_features(table, choice.features, rows))

@@ -45,6 +45,14 @@ def pack(header: dict[str, Any], arrays: list[np.ndarray]) -> bytes:
     return bytes(body)
 
 
+def is_model(path: str | os.PathLike[str]) -> bool:
+    """Whether the file was written as a model, of any format. Nothing in it is checked."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return len(archive.comment) == _SEAL_LENGTH and "header.npy" in archive.namelist()
+
+
 def read(path: str | os.PathLike[str], run_time: dict[str, Any]) -> Any:
     with Path(path).open("rb") as file:
         if (magic := file.read(4)) != b"PK\3\4":

@@ -200,6 +200,17 @@ def test_refusals(run, log, save, arguments, message):
     assert rows_of("log.csv") == log
 
 
+def test_fit_replaces_a_model_but_no_other_file(run, log, save):
+    np.savez("data.npz", X=np.eye(3))
+    for path in "data.npz", save(log, "other.csv"):
+        before = Path(path).read_bytes()
+        assert "not a model" in run("fit", save(log), "--model", path, fails=True).stderr
+        assert Path(path).read_bytes() == before
+    for method in "hbos", "iforest":
+        run("fit", "log.csv", "--model", "m.npz", "--method", method)
+    assert "IForest flagged" in run("score", "log.csv", "--model", "m.npz").stdout
+
+
 def test_a_late_error_leaves_the_old_output(run, log, save):
     run("fit", save(log), "--model", "m.npz")
     log[-1][3] = "broken"
