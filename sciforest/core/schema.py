@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from sciforest.core.categories import Vocabulary
-from sciforest.core.clocks import Clock, seconds
+from sciforest.core.clocks import Clock, seconds, spelled_seconds
 from sciforest.core.storage import require, storable
-from sciforest.core.tables import Column, Table, Text, spread_rows
+from sciforest.core.tables import Column, Table, Text, as_text, spread_rows
 
 _CLOCK_ROWS = 1024
 
@@ -29,16 +29,8 @@ class Schema:
     def fit(cls, table: Table) -> Self:
         if isinstance(table.data, np.ndarray):
             return cls(table.names, ("number",) * table.n_columns, (None,) * table.n_columns)
-        coders: list[Vocabulary | Clock | None] = []
-        for j, column in enumerate(table.data):
-            if isinstance(column, Text) and not is_empty(column):
-                coders.append(Vocabulary.fit(column, table.describe(j)))
-            elif isinstance(column, np.ndarray) and column.dtype.kind == "M":
-                coders.append(Clock.fit(seconds(column[spread_rows(len(column), _CLOCK_ROWS)])))
-            else:
-                coders.append(None)
-        kinds = ("number" if _is_empty_text(column) else kind_of(column) for column in table.data)
-        return cls(table.names, tuple(kinds), tuple(coders))
+        kinds, coders = zip(*(_fit_column(table, j) for j in range(table.n_columns)), strict=True)
+        return cls(table.names, kinds, coders)
 
     def _validate(self) -> None:
         require(
@@ -90,6 +82,9 @@ class Schema:
             return seconds(column) if self.kinds[j] == "datetime" else column
         if is_empty(column):
             return np.full(len(column), np.nan)
+        is_date_text = isinstance(column, Text) and self.kinds[j] == "datetime"
+        if is_date_text and (moments := spelled_seconds(as_text(column))) is not None:
+            return moments
         if isinstance(column, Text) and set(column.labels) <= {"true", "false", None}:
             truth = {"true": 1.0, "false": 0.0, None: np.nan}
             return np.array([truth[name] for name in column.labels])[column.codes]
@@ -122,6 +117,18 @@ class Schema:
         return tails
 
 
+def _fit_column(table: Table, j: int) -> tuple[str, Vocabulary | Clock | None]:
+    column, sample = table.column(j), spread_rows(table.n_rows, _CLOCK_ROWS)
+    if not isinstance(column, Text):
+        is_time = column.dtype.kind == "M"
+        return kind_of(column), Clock.fit(seconds(column[sample])) if is_time else None
+    if is_empty(column):
+        return "number", None
+    if not column.declared and (moments := spelled_seconds(column)) is not None:
+        return "datetime", Clock.fit(moments[sample])
+    return "category", Vocabulary.fit(column, table.describe(j))
+
+
 def refuse_other_names(wanted: tuple[str, ...], given: tuple[str, ...], advice: str = "") -> None:
     problems = {"missing": {*wanted} - {*given}, "not seen in training": {*given} - {*wanted}}
     if found := [f"{what}: {sorted(names)[:10]}" for what, names in problems.items() if names]:
@@ -139,7 +146,3 @@ def is_empty(column: Column) -> bool:
     if isinstance(column, Text):
         return all(name is None for name in column.labels)
     return bool(np.isnan(column).all())
-
-
-def _is_empty_text(column: Column) -> bool:
-    return isinstance(column, Text) and is_empty(column)

@@ -73,6 +73,10 @@ def as_table(X: Any) -> Table:
         raise TypeError("sparse input is not supported; pass X.toarray()")
     if isinstance(X, Mapping):
         return _named_table(list(X), list(X.values()), declared=True)
+    if hasattr(type(X), "collect"):
+        raise TypeError("a lazy frame holds no rows yet; pass X.collect()")
+    if hasattr(type(X), "column_names"):  # Arrow
+        return _named_table(X.column_names, list(map(np.asarray, X.columns)), declared=False)
     if hasattr(X, "columns") and hasattr(X, "dtypes"):
         return _from_frame(X)
 
@@ -152,7 +156,10 @@ def _from_series(series: Any, where: str, declared: bool) -> Column:
         if dtype.kind in "fiu" and not isinstance(dtype, np.dtype):
             return series.to_numpy(np.float64, na_value=np.nan)
         if dtype.kind not in "fiumc":
-            codes, distinct = series.factorize()
+            try:
+                codes, distinct = series.factorize()
+            except TypeError as error:
+                raise _not_a_value(where, error) from None
             codes[codes < 0] = len(distinct)
             distinct = distinct.tolist()
             if dtype.name == "category":
@@ -188,10 +195,12 @@ def _from_array(values: np.ndarray, where: str, declared: bool) -> Column:
     try:
         codes = np.fromiter(map(code_of.__getitem__, values.tolist()), np.intp, len(values))
     except TypeError as error:
-        raise TypeError(
-            f"{where}: each argument must be a string, a date or a number ({error})"
-        ) from None
+        raise _not_a_value(where, error) from None
     return _from_distinct(codes, list(code_of), declared)
+
+
+def _not_a_value(where: str, error: TypeError) -> TypeError:
+    return TypeError(f"{where}: each argument must be a string, a date or a number ({error})")
 
 
 def _from_distinct(codes: np.ndarray, distinct: list[Any], declared: bool) -> Column:

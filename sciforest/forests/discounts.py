@@ -3,6 +3,7 @@
 import numpy as np
 
 from sciforest.core.categories import COMMON_SHARE
+from sciforest.core.clocks import Clock
 from sciforest.core.encoding import Encoded, Encoder
 
 _MILDEST = 1 - 1e-10  # an uncommon category has at most this factor, which tells it from the rest
@@ -36,6 +37,12 @@ def blame_shares(blame: np.ndarray, factors: np.ndarray | None, encoder: Encoder
     if encoder.n_features > len(encoder.gap_share):
         starts = encoder.schema.sources.searchsorted(np.arange(len(encoder.gap_share)))
         blame = np.add.reduceat(blame, starts, axis=1)
+        for j, coder in enumerate(encoder.schema.coders):
+            if isinstance(coder, Clock):
+                # Every hour lies on the circle's rim. If rows come all day, the medians lie at
+                # its centre, and no hour is odd.
+                lopsided = np.square(encoder.median[starts[j] : starts[j] + 2]).sum()
+                blame[:, j] *= np.clip(lopsided, _LAST_RESORT, 1)
     if factors is None:
         return normalised(blame)
     # Either side of an even split lies far from the node's mean, yet neither is odd.

@@ -143,7 +143,7 @@ def _typed_columns(records: list[Record], width: int) -> list[int]:
     return [
         i
         for i, cells in enumerate(zip(*body, strict=True))
-        if sum(map(_is_value, cells)) > sum(map(_is_word, cells))
+        if all(map(_is_value, cells)) or sum(map(_is_value, cells)) > sum(map(_is_word, cells))
     ]
 
 

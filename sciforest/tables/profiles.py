@@ -21,6 +21,7 @@ from sciforest.tables.table import Column, Rows, Table, literal
 _SAMPLE_ROWS = range(200, 5_000)
 _SAMPLE_CELLS = 300_000
 _ENOUGH_VALUES = 50
+_ENOUGH_NUMBERS = 10
 
 
 def missing_words(table: Table) -> frozenset[str]:
@@ -50,7 +51,8 @@ class Profile:
         return plain_numbers(self.cells)
 
     @property
-    def _is_plain(self) -> bool:
+    def is_plain(self) -> bool:
+        """Whether every cell is like -1.5e3."""
         return self.decimal != "," and self._plain is not None
 
     def own_decimal(self) -> str | None:
@@ -67,7 +69,7 @@ class Profile:
     @cached_property
     def unit(self) -> str:
         """The unit or currency sign that most numbers carry, usually none."""
-        if self._is_plain:
+        if self.is_plain:
             return ""
         units = Counter(self._parsed[cell][1] for cell in self.cells if cell in self._parsed)
         return units.most_common(1)[0][0] if units else ""
@@ -75,7 +77,7 @@ class Profile:
     @cached_property
     def numbers(self) -> dict[str, float]:
         """The value of each distinct cell that is a number."""
-        if self._is_plain:
+        if self.is_plain:
             return dict(zip(self.cells, self.values.tolist(), strict=True))
         return {
             cell: value for cell, (value, unit) in self._parsed.items() if unit in ("", self.unit)
@@ -84,7 +86,7 @@ class Profile:
     @cached_property
     def values(self) -> np.ndarray:
         """The cells that are numbers, in order."""
-        if self._is_plain:
+        if self.is_plain:
             return np.asarray(self._plain)
         return np.array([self.numbers[cell] for cell in self.cells if cell in self.numbers])
 
@@ -93,7 +95,7 @@ class Profile:
         """One of "number", "datetime" and "category"."""
         if self.column.storage in ("number", "datetime"):
             return self.column.storage
-        if self._is_plain:
+        if self.is_plain:
             return "number"
         # "3G, 4G, WiFi" are names; "3 kg, 4 kg, broken" are numbers and a stray.
         are_names = len(self.numbers) < min(10, len(self.counts)) and all(
@@ -118,7 +120,8 @@ def profile_columns(table: Table, columns: Sequence[Column]) -> list[Profile]:
     profiles = []
     for column, texts in zip(columns, table.texts(columns, rows), strict=True):
         profile = _profile(column, rows, texts, gaps)
-        if len(profile.cells) < _ENOUGH_VALUES and len(rows) < table.n_rows:
+        enough = _ENOUGH_NUMBERS if profile.is_plain else _ENOUGH_VALUES
+        if len(profile.cells) < enough and len(rows) < table.n_rows:
             profile = _sparse_profile(table, profile, gaps, size)
         profiles.append(profile)
     _settle_decimals(table, profiles)

@@ -62,6 +62,17 @@ def test_an_uncommon_category_is_a_reason(psi):
     assert np.mean(model.explain(train)[train["kind"] == "c"].argmax(axis=1) == 4) >= 0.95
 
 
+@pytest.mark.parametrize("all_day", [True, False])
+def test_an_hour_is_a_reason_only_if_others_are_usual(all_day):
+    rng = np.random.default_rng(0)
+    minutes = np.arange(0, 14 * 1440, 7)
+    minutes = minutes if all_day else minutes[abs(minutes % 1440 - 780) < 240]
+    train = {"at": minutes.astype("M8[m]"), "x": rng.normal(size=len(minutes))}
+    at_night = {"at": (15 * 1440 + np.arange(0, 200, 10)).astype("M8[m]"), "x": np.full(20, 3.0)}
+    shares = SCiForest(random_state=0).fit(train).explain(at_night)
+    assert shares[:, int(all_day)].min() > 0.9
+
+
 def test_a_changed_constant_takes_the_blame():
     train, new = gaussian(0, 3)
     shares = SCiForest(random_state=0).fit(train * [1, 0, 1]).explain(new)

@@ -196,3 +196,34 @@ def test_long_polars_text_scores_as_short_text_does(dtype):
 def test_huge_integers_beside_floats_are_noticed(frame):
     with pytest.warns(UserWarning, match="column 'n' holds integers too large"):
         IForest().fit(frame({"x": np.linspace(0, 1, 50), "n": 2**60 + np.arange(50)}))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(("unit", "zone"), [("D", "naive"), ("s", "naive"), ("s", "UTC")])
+def test_iso_text_is_a_date_time(frame, unit, zone):
+    def both(start):
+        columns = log(start=start)
+        at, numbers = columns["at"].astype(f"M8[{unit}]"), {"packets": columns["packets"]}
+        text = np.datetime_as_string(at, timezone=zone).tolist()
+        return numbers | {"at": at}, frame(numbers | {"at": text})
+
+    (today, today_as_text), (later, later_as_text) = both(START), both(START + 20_000 * MINUTE)
+    expected = IForest(random_state=0).fit(today).anomaly_score(later)
+    forest = IForest(random_state=0).fit(today_as_text)
+    assert_array_equal(forest.anomaly_score(later_as_text), expected)
+    assert_array_equal(forest.anomaly_score(later), expected)
+
+
+def test_arrow_tables_are_realigned():
+    arrow = pytest.importorskip("pyarrow")
+    columns = log(300)
+    forest = IForest(random_state=0).fit(columns)
+    backwards = arrow.table(dict(reversed(columns.items())))
+    assert_array_equal(forest.anomaly_score(backwards), forest.anomaly_score(columns))
+
+
+def test_what_is_no_table_of_values_is_named():
+    with pytest.raises(TypeError, match="collect"):
+        IForest().fit(pl.LazyFrame({"a": [1, 2, 3]}))
+    with pytest.raises(TypeError, match="column 'a'"):
+        IForest().fit(pd.DataFrame({"a": [[1], [2], [3]]}))
