@@ -1,6 +1,7 @@
 """What the detectors of this package share."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -38,15 +39,27 @@ class PointDetector(Detector):
     def _fit(self, table: Table) -> None:
         scale = bool(parameters.choice("scale", self.scale, True, False))
         self.encoder_.refuse_overflowing_range(table, type(self).__name__)
+        self._lowest_fence = -np.inf
         with _libraries().limit(limits=1):
             training = training_of(table, self.encoder_, scale)
             self.scaling_ = training.scaling
             scores = self._learn(training)[training.point_of_row]
         sample = np.sort(scores[spread_rows(len(scores), _SAMPLE_ROWS)])
         self.doubtful_score_ = float(sample[int(0.9 * len(sample))])
-        highest = max(float(scores.max()), self._fence(sample))
+        highest = max(float(scores.max()), self._fence(sample), self._lowest_fence)
         self.novel_score_ = highest + 0.01 * (abs(highest) or 1)
         self._scores = self._with_remarks(scores, training.remarks)
+
+    def _allow_for_new_rows(
+        self, training: Training, left_out: Callable[[np.ndarray], np.ndarray]
+    ) -> None:
+        """For a model that flatters its own rows: `left_out` scores points as if they were new."""
+        rows = spread_rows(len(training.point_of_row), _SAMPLE_ROWS)
+        self._lowest_fence = self._fences(left_out(training.point_of_row[rows]))[1]
+
+    def _threshold(self, scores: np.ndarray) -> float:
+        threshold, lowest = super()._threshold(scores), self.__dict__.pop("_lowest_fence", -np.inf)
+        return max(threshold, lowest) if self._automatic else threshold
 
     def _training_scores(self, table: Table) -> np.ndarray:
         return self.__dict__.pop("_scores")
@@ -56,12 +69,20 @@ class PointDetector(Detector):
         return super()._train(X, want_scores=True)
 
     def _fence(self, scores: np.ndarray) -> float:
-        """Tukey's fence, raised toward the alarm budget, but not past a far cluster."""
-        ranks = [int(share * len(scores)) for share in (0.25, 0.75, 1 - ALARM_BUDGET)]
-        q1, q3, at_budget = np.sort(scores)[ranks]
-        outer = q3 + 10 * (q3 - q1) if q3 > q1 else np.inf
-        fence = max(q3 + 1.5 * (q3 - q1), min(at_budget, outer))
-        return float(fence + 1e-9 * abs(fence))  # rounding must not carry a tied row past it
+        return max(self._fences(scores))
+
+    def _fences(self, scores: np.ndarray) -> tuple[float, float]:
+        """Tukey's fence, and the one that keeps to the alarm budget but stops at a far group."""
+        scores = np.sort(scores)
+        q1, q3, budget = scores[[int(p * len(scores)) for p in (0.25, 0.75, 1 - ALARM_BUDGET)]]
+        if q3 - q1 > 1e-9 * (budget - q1):
+            # With few features, clean rows' scores have a long tail: follow it to its first gap.
+            near, far = q3 + (q3 - q1) * np.array([10, max(10, 40 / self.encoder_.n_features**2)])
+            tail = np.concatenate([[near], scores[(near < scores) & (scores < far)], [far, np.inf]])
+            budget = min(budget, tail[np.argmax(np.diff(tail) > 0.5 * (tail[:-1] - q1))])
+        tukey = q3 + 1.5 * (q3 - q1)
+        # Rounding must not carry a tied row past either.
+        return float(tukey + 1e-9 * abs(tukey)), float(budget + 1e-9 * abs(budget))
 
     def anomaly_score(self, X: Any) -> np.ndarray:
         """One float64 per row; higher is more anomalous. Every row counts as new."""

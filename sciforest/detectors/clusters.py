@@ -76,7 +76,21 @@ class KMeansOutlier(PointDetector):
         return 2
 
     def _learn(self, training: Training) -> np.ndarray:
-        return self._keep_large_clusters(training)[1].distances[:, 0]
+        member, nearest = self._keep_large_clusters(training)
+        cluster, distance = (part[:, 0] for part in nearest)
+        scores = self._learn_distances(member, cluster, distance)
+        # Without one of its c rows, a centroid lies c / (c - 1) times as far from it.
+        sizes = np.bincount(cluster, training.copies * member)
+        stretch = 1 / np.maximum(sizes - 1, 1)
+        self._allow_for_new_rows(
+            training, lambda at: scores[at] * (1 + member[at] * stretch[cluster[at]])
+        )
+        return scores
+
+    def _learn_distances(
+        self, member: np.ndarray, cluster: np.ndarray, distance: np.ndarray
+    ) -> np.ndarray:
+        return distance
 
     def _keep_large_clusters(self, training: Training) -> tuple[np.ndarray, Found]:
         """Returns whether each point is in a large cluster, and its nearest large centroid."""
@@ -132,9 +146,9 @@ class LDCOF(KMeansOutlier):
     def _smallest_cluster(self, n_rows: int) -> float:
         return max(2, 0.1 * n_rows / self.n_clusters)
 
-    def _learn(self, training: Training) -> np.ndarray:
-        member, nearest = self._keep_large_clusters(training)
-        cluster, distance = (part[:, 0] for part in nearest)
+    def _learn_distances(
+        self, member: np.ndarray, cluster: np.ndarray, distance: np.ndarray
+    ) -> np.ndarray:
         sizes = np.bincount(cluster[member])
         spreads = np.bincount(cluster[member], distance[member]) / sizes
         # Copies of one row have no spread of their own, so they borrow the others'.

@@ -11,6 +11,7 @@ from sciforest.detectors.base import PointDetector
 from sciforest.detectors.training import SMALLEST, Training, require_bounded
 
 MAX_BINS = 100_000
+_AMPLE_ROWS = 200  # per feature: from here on, leaving a row out hardly moves its score
 
 
 @storable
@@ -73,6 +74,17 @@ class HBOS(PointDetector):
         tallest = heights.max(axis=1)
         self.costs_ = np.log(tallest[:, None] / heights)
         self.outside_costs_ = np.log(tallest / np.minimum(heights.min(axis=1), 0.5))
+
+        def left_out(points: np.ndarray) -> np.ndarray:
+            """Each row's bin has one row fewer, and a column's extremes lie outside the bins."""
+            rows, edges = Z[points], self.edges_.copy()
+            edges[:, [0, -1]] = np.sort(rows.T.copy())[:, [1, -2]]
+            costs = np.log(tallest[:, None] / np.where(counts > 1, (counts - 1) / widths, 0.5))
+            return total_costs(rows, edges, bins_per_unit, costs, self.outside_costs_)
+
+        total_costs = kernel("_histogram").total_costs
+        if n < _AMPLE_ROWS * Z.shape[1]:
+            self._allow_for_new_rows(training, left_out)
         return self._score_points(Z)
 
     def _bins_per_unit(self) -> np.ndarray:

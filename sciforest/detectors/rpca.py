@@ -62,16 +62,29 @@ class RPCA(PointDetector):
         kept = trimmed(_mahalanobis(Z, copies), copies, _TRIMMED)
         # The full distance is the same in any units, and standard ones round least.
         self.mean_, unit, covariance = _moments(Z, kept, self.scale or components == "all")
-        self._find_axes(covariance, unit, components)
-        return self._score_points(Z)
+        quantile = self._find_axes(covariance, unit, components)
+        scores, n = self._score_points(Z), kept.sum()
 
-    def _find_axes(self, covariance: np.ndarray, unit: np.ndarray, components: str) -> None:
+        def left_out(points: np.ndarray) -> np.ndarray:
+            """A row at squared distance D from n rows is at nD / (n - 1 - D) from the others."""
+            D = (quantile * scores if components == "all" else _mahalanobis(Z, kept))[points]
+            rise = n * D / np.maximum(n - 1 - D, _FLAT * n) - D
+            return scores[points] + np.where(kept[points] > 0, rise / quantile, 0)
+
+        if components != "major":  # no single row bends those
+            self._allow_for_new_rows(training, left_out)
+        return scores
+
+    def _find_axes(self, covariance: np.ndarray, unit: np.ndarray, components: str) -> float:
+        """Returns the χ² quantile that divides the score."""
         variances, vectors = np.linalg.eigh(covariance)  # smallest first
         floor = _FLAT * variances[-1] if variances[-1] > SMALLEST else 1
         chosen = _choose(variances, components)
         degrees = max(1, np.count_nonzero(variances[chosen] > floor))
-        lengths = np.sqrt(np.maximum(variances[chosen], floor) * chdtri(degrees, _TRIMMED))
+        quantile = float(chdtri(degrees, _TRIMMED))
+        lengths = np.sqrt(np.maximum(variances[chosen], floor) * quantile)
         self.axes_ = (vectors[:, chosen] / lengths / unit[:, None]).clip(-LARGEST, LARGEST)
+        return quantile
 
     def _score_points(self, Z: np.ndarray) -> np.ndarray:
         return _squared_lengths((Z - self.mean_) @ self.axes_)
@@ -97,7 +110,7 @@ def _moments(
 
 
 def _mahalanobis(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Squared distances that only rank the rows, so a Cholesky factor does for eigenvectors."""
+    """Squared distances by a Cholesky factor, which is quicker than eigenvectors."""
     mean, unit, correlation = _moments(Z, weights, standard=True)
     correlation.flat[:: len(unit) + 1] += _FLAT * max(np.abs(correlation).sum(axis=0).max(), 1)
     axes = lapack.dtrtri(cholesky(correlation, check_finite=False))[0] / unit[:, None]

@@ -79,19 +79,24 @@ class OneClassSVM(PointDetector):
             self.gamma_ = parameters.number('gamma, unless "scale",', self.gamma, 0, LARGEST)
         weights = copies
         for _ in range(1 + eta * _MAX_REFITS):
-            self._solve(Z[weights > 0], weights[weights > 0], nu)
+            kept = np.flatnonzero(weights)
+            support = kept[self._solve(Z[kept], weights[kept], nu)]
             scores = self._score_points(Z, self.n_jobs)
             weights, before = trimmed(scores, copies, beta), weights
             if np.array_equal(weights, before):
                 break
+        own_bumps = np.bincount(support, self.weights_, len(Z)) / copies
+        self._allow_for_new_rows(training, lambda points: (scores + own_bumps)[points])
         return scores
 
-    def _solve(self, Z: np.ndarray, weights: np.ndarray, nu: float) -> None:
+    def _solve(self, Z: np.ndarray, weights: np.ndarray, nu: float) -> np.ndarray:
+        """Returns the rows that are support vectors."""
         varying = Z[:, Z.any(axis=0)] if Z.any() else Z
         model = svm.OneClassSVM(gamma=self.gamma_, nu=nu)
         model.fit(varying, sample_weight=weights)
         self.support_vectors_ = Z[model.support_]
         self.weights_ = model.dual_coef_[0] / model.offset_[0]
+        return model.support_
 
     def _score_points(self, Z: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         vectors, gamma = self.support_vectors_, self.gamma_

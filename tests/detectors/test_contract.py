@@ -196,3 +196,23 @@ def test_a_fit_that_could_not_finish_is_refused(model, n):
 def test_every_detector_is_a_method_of_the_command_line():
     offered = {type(make_detector(method)).__name__ for method in METHODS}
     assert set(detectors.__all__) - offered == {"SharedNeighbors"}
+
+
+@pytest.mark.parametrize("model", [*MODELS[6:], KNN(), LOF(), RPCA("minor")], ids=str)
+@pytest.mark.parametrize(("n", "d"), [(300, 1), (300, 50), (150, 100)])
+def test_few_clean_rows_are_flagged_in_narrow_and_wide_tables(model, n, d):
+    own, new = [], []
+    for seed in range(4):
+        rows = np.random.default_rng(seed).normal(size=(n + 200, d))
+        own.append(model.fit_predict(rows[:n]) == -1)
+        new.append(model.predict(rows[n:]) == -1)
+    assert np.mean(own) <= 0.05
+    assert np.mean(new) <= 0.05
+
+
+@pytest.mark.parametrize("model", [KNN(), LOF(), OneClassSVM()], ids=str)
+@pytest.mark.parametrize("d", [1, 3])
+def test_a_large_far_group_is_flagged_whole(model, d):
+    rng = np.random.default_rng(d)
+    rows = np.vstack([rng.normal(size=(280, d)), rng.normal(30, 0.1, size=(10, d))])
+    assert (model.fit_predict(rows)[-10:] == -1).all()
