@@ -37,6 +37,12 @@ else:
         if is_live:
             sys.stdout.flush()
 """
+# A child's peak starts at its parent's size, so a small process does the measuring.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 COMMANDS = {
     "cython": [sys.executable, "-m", "sciforest", "stream", "--jobs", "1"],
     "csv and river": [sys.executable, "-c", SCRIPT],
@@ -101,14 +107,9 @@ def test_memory_is_flat(benchmark):
     header, block = gaussian_rows(100_000).to_csv(index=False).encode().split(b"\n", 1)
 
     def peak(n_blocks):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
-        process = subprocess.Popen(COMMANDS["cython"], cwd=HOME, **pipes)
-        with process.stdin:
-            process.stdin.writelines([header + b"\n", *[block] * n_blocks])
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        assert process.returncode == 0
-        return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        command = [sys.executable, "-c", PEAK, *COMMANDS["cython"]]
+        size = subprocess.check_output(command, cwd=HOME, input=header + b"\n" + block * n_blocks)
+        return int(size) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
     short, long = peak(2), benchmark.pedantic(peak, (30,), rounds=1)
     print(f"\npeak memory: {short:.0f} MB for 200,000 rows, {long:.0f} MB for 3,000,000")
