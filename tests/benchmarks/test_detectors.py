@@ -12,10 +12,23 @@ from sciforest import datasets, detectors
 from sciforest.detectors import COF, KNN, LOF, ODIN, FastABOD, SharedNeighbors
 
 pytestmark = pytest.mark.real_data
-# Columns: 36, 9, 3 and 1,555. None has more than 20,000 rows here.
-each_set = pytest.mark.parametrize("name", ["satellite", "shuttle", "http", "internetads"])
 both_sides = pytest.mark.parametrize("who", ["cython", "peer"])
 GRID = [1, 2, 3, 5, 10, 20, 50, 100]
+
+
+def gaussian(n, d):
+    return np.random.default_rng(0).normal(size=(n, d))
+
+
+SHAPES = {
+    "300x5": lambda: gaussian(300, 5),
+    "20000x1": lambda: gaussian(20_000, 1),
+    "5000x12": lambda: gaussian(5000, 12),
+    "1000x2000": lambda: gaussian(1000, 2000),
+    "90%-copies": lambda: gaussian(1000, 20)[np.random.default_rng(0).integers(1000, size=10_000)],
+    "float32-Fortran": lambda: np.asfortranarray(rows("satellite"), np.float32),
+    "200000x3": lambda: gaussian(200_000, 3),
+}
 
 
 def cluster_peer():
@@ -61,13 +74,35 @@ def fit(method, who, X):
         make(method, who).set_params(random_state=seed).fit(X)
 
 
+def race_to_fit(race, job, method, name, who, X):
+    X, slow = X[: PEERS[method][1]], who == "peer" and PEERS[method][1]
+    make(method, who).fit(gaussian(40, 3).astype(X.dtype))  # PyOD compiles on first use
+    rounds = 10 if method in ("HBOS", "RPCA") and X.shape[1] < 1000 else 2
+    rounds = 1 if slow or X.size > 500_000 else rounds
+    race(f"{method} {job}", who, name, lambda: fit(method, who, X), rounds=rounds)
+
+
 @both_sides
-@each_set
+@pytest.mark.parametrize("name", ["satellite", "shuttle"])
 @pytest.mark.parametrize("method", PEERS)
 def test_fit(race, method, name, who):
-    X, slow = rows(name)[: PEERS[method][1]], who == "peer" and PEERS[method][1]
-    make(method, who).fit(X[:40])  # PyOD compiles on first use
-    race(f"{method} fit", who, name, lambda: fit(method, who, X), rounds=1 if slow else 2)
+    race_to_fit(race, "fit", method, name, who, rows(name))
+
+
+@both_sides
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("method", ["KNN", "LOF", "HBOS", "RPCA", "LDCOF", "OneClassSVM"])
+def test_other_shapes(race, method, shape, who):
+    X = SHAPES[shape]()[: 3000 if method == "OneClassSVM" else None]
+    race_to_fit(race, "on other shapes", method, shape, who, X)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("method", ["KNN", "ODIN", "ORCA", "COF", "FastABOD"])
+def test_other_shapes_without_a_peer(race, method, shape):
+    """PyOD lacks these or takes minutes, so kNN's time is the yardstick."""
+    X, who = SHAPES[shape](), "cython" if method == "KNN" else method
+    race("neighbour methods", who, shape, lambda: make(method, "cython").fit(X), rounds=1)
 
 
 @both_sides
@@ -76,7 +111,7 @@ def test_fit(race, method, name, who):
 @pytest.mark.parametrize("method", ["KNN", "LOF", "HBOS", "RPCA", "LDCOF", "OneClassSVM"])
 def test_new_rows(race, method, name, batch, who):
     model, new = make(method, who).fit(rows(name)[1000:4000]), rows(name)[:batch]
-    race(f"{method}, {batch} new", who, name, lambda: model.decision_function(new), batch, 3)
+    race(f"{method}, {batch} new", who, name, lambda: model.decision_function(new), batch, 5)
 
 
 @pytest.mark.parametrize("who", ["cython", "separately"])

@@ -50,4 +50,4 @@ def test_grid(race, name, contender, tmp_path):
 def test_reading(race, name, contender):
     path = Path(os.environ["SCIFOREST_DATA"], "intrusion", name)
     read = datasets.read_intrusion if contender == "cython" else pd.read_csv
-    race("read an intrusion file", contender, name, lambda: read(path), rounds=2)
+    race("read an intrusion file", contender, name, lambda: read(path), rounds=3)
