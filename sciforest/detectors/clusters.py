@@ -5,11 +5,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array
 from sklearn import config_context
 from sklearn.cluster import KMeans, kmeans_plusplus
 
 from sciforest.core import parameters
+from sciforest.core.kernels import kernel
 from sciforest.core.storage import require, storable
 from sciforest.core.tables import spread_rows
 from sciforest.detectors.base import PointDetector
@@ -17,7 +17,7 @@ from sciforest.detectors.index import Found, Index
 from sciforest.detectors.training import SMALLEST, Training, require_bounded
 
 _SEED_ROWS = 512
-_SEED_PASSES = 10
+_WARM_ROWS, _WARM_PASSES = 1024, 20
 
 
 @storable
@@ -171,29 +171,26 @@ def _k_means(
     """The centroids, and each point's nearest."""
     centroids = points = training.points
     if len(points) > K:
-        starts = {"k-means++": partial(_seeds, training.copies), "random": "random"}
-        start = starts[init] if isinstance(init, str) else points[training.point_of_row[list(init)]]
-        model = KMeans(K, init=start, n_init=1, tol=tol, random_state=seed)
         with config_context(assume_finite=True, skip_parameter_validation=True):
+            if isinstance(init, str):
+                start = _seeds(training, K, seed) if init == "k-means++" else init
+            else:
+                start = points[training.point_of_row[list(init)]]
+            model = KMeans(K, init=start, n_init=1, tol=tol, random_state=seed)
             centroids = model.fit(points, sample_weight=training.copies).cluster_centers_
     return centroids, Index(centroids).search(points, 1)
 
 
-def _seeds(
-    copies: np.ndarray, points: np.ndarray, K: int, random_state: np.random.RandomState
-) -> np.ndarray:
+def _seeds(training: Training, K: int, seed: int) -> np.ndarray:
     """k-means++ and some passes on a sample, which leaves the whole table fewer passes to make."""
+    points, copies = training.points, training.copies
     rows = spread_rows(len(points), max(_SEED_ROWS, 16 * K))
     if isinstance(rows, np.ndarray):
         rows = np.union1d(rows, np.argpartition(copies, -K)[-K:])  # a pile must not be missed
-    sample, weights = points[rows], copies[rows]
-    seeds = kmeans_plusplus(sample, K, sample_weight=weights, random_state=random_state)[0]
-    before = np.empty(0, np.intp)
-    for _ in range(_SEED_PASSES if len(points) > 4 * len(sample) else 0):
-        labels = Index(seeds).search(sample, 1).points[:, 0]
-        if np.array_equal(labels, before):
-            break
-        members = csc_array((weights, labels, np.arange(len(sample) + 1)), (K, len(sample)))
-        sizes, before = np.bincount(labels, weights, K)[:, None], labels
-        np.divide(members @ sample, sizes, out=seeds, where=sizes > 0)
-    return seeds
+    seeds = kmeans_plusplus(points[rows], K, sample_weight=copies[rows], random_state=seed)[0]
+    if len(points) < 3 * _WARM_ROWS:
+        return seeds
+    sample = training.point_of_row[spread_rows(len(training.point_of_row), _WARM_ROWS)]
+    # With the seeds among the rows, no cluster starts empty.
+    moved = kernel("_kmeans").k_means(np.vstack([points[sample], seeds]), seeds, _WARM_PASSES)[1]
+    return moved if len(moved) == K else seeds

@@ -91,7 +91,8 @@ class Graph:
             for part in pieces(len(waiting), 1 + _BLOCK_CELLS // width):
                 rows = waiting[part]
                 if width <= stored:
-                    points, distances = (whole[rows, :width] for whole in self._found)
+                    view = part if len(waiting) == len(self.X) else rows  # a slice copies nothing
+                    points, distances = (whole[view, :width] for whole in self._found)
                 else:
                     points, distances = self.index.search(self.X[rows], width)
                 done = distances[:, -1] > TIE * distances[:, self._end(k) - 1]
