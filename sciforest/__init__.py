@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sciforest.blend.blend import Blend as Blend
     from sciforest.clusters.xmeans import XMeans as XMeans
     from sciforest.forests.amciforest import AMCIForest as AMCIForest
     from sciforest.forests.amiforest import AMIForest as AMIForest
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "AMCIForest": "forests.amciforest",
     "AMIForest": "forests.amiforest",
+    "Blend": "blend.blend",
     "FairCutForest": "forests.faircut",
     "IForest": "forests.iforest",
     "SCiForest": "forests.sciforest",

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 METHODS = {
+    "blend": ("sciforest", "Blend"),
     "sciforest": ("sciforest", "SCiForest"),
     "iforest": ("sciforest", "IForest"),
     "amiforest": ("sciforest", "AMIForest"),

@@ -9,7 +9,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
 import sciforest
-from sciforest.core import parameters
+from sciforest.core import outside, parameters
 
 K_VALUES = (1, 2, 3, 5, 10, 20, 50, 100)
 # A variance needs several angles, so FastABOD's grid starts at three neighbours.
@@ -86,12 +86,7 @@ class Contender:
             detector = clone(self.detector, safe=False)
             if setting:
                 detector.set_params(**clone(setting, safe=False))
-            unseeded = {
-                name: seed
-                for name, value in _parameters(detector).items()
-                if name.rpartition("__")[2] == "random_state" and value is None
-            }
-            yield setting, detector.set_params(**unseeded) if unseeded else detector
+            yield setting, outside.seeded(detector, seed)
 
 
 def paper_contenders() -> list[Contender]:

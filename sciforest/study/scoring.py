@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline
+
+from sciforest.core import outside
 
 
 class Baseline(BaseEstimator):
@@ -19,20 +20,4 @@ class Baseline(BaseEstimator):
 
 def training_scores(detector: Any, X: Any) -> np.ndarray:
     """Fit a copy of the detector to X, and return its scores for the same rows."""
-    detector = clone(detector, safe=False)
-    while isinstance(detector, Pipeline):
-        X = detector[:-1].fit_transform(X) if len(detector) > 1 else X
-        detector = detector[-1]
-    if hasattr(detector, "fit_score"):
-        return detector.fit_score(X)
-    detector.fit(X)
-    if hasattr(detector, "decision_scores_"):  # PyOD, whose decision_function rises with anomaly
-        return detector.decision_scores_
-    if hasattr(detector, "negative_outlier_factor_"):  # leaves each row out of its own neighbours
-        return -detector.negative_outlier_factor_
-    if hasattr(detector, "anomaly_score"):
-        return detector.anomaly_score(X)
-    for method in ("score_samples", "decision_function"):
-        if hasattr(detector, method):
-            return -np.asarray(getattr(detector, method)(X))
-    raise TypeError(f"{type(detector).__name__} has no score_samples or decision_function")
+    return outside.fit_score(clone(detector, safe=False), X)

@@ -13,15 +13,21 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sciforest import FairCutForest, IForest, SCiForest
+from sciforest import Blend, FairCutForest, IForest, SCiForest
 from sciforest.core import kernels
 
 X = np.random.default_rng(0).normal(size=(300, 3))
-forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest])
+forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest, Blend])
 
 
 @parametrize_with_checks(
-    [SCiForest(20), IForest(20), IForest(20, acceptable_range=True), FairCutForest(20)]
+    [
+        SCiForest(20),
+        IForest(20),
+        IForest(20, acceptable_range=True),
+        FairCutForest(20),
+        Blend(n_estimators=20),
+    ]
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -31,7 +37,7 @@ def test_scikit_learn_checks(estimator, check):
 def test_pipeline_grid_search_and_pickle(forest):
     y = np.where(np.arange(300) % 20, 1, -1)
     rows = np.where(y[:, None] < 0, X + 8, X)
-    pipeline = make_pipeline(StandardScaler(), forest(30, random_state=0))
+    pipeline = make_pipeline(StandardScaler(), forest(n_estimators=30, random_state=0))
     grid = {f"{forest.__name__.lower()}__max_samples": [32, 128]}
     search = GridSearchCV(pipeline, grid, scoring="roc_auc", cv=3).fit(rows, y)
     assert search.best_score_ > 0.95
@@ -48,7 +54,7 @@ def test_scores_agree_with_each_other(forest):
     assert_array_equal(model.score_samples(X), -scores)
     assert_array_equal(model.decision_function(X), -scores - model.offset_)
     assert_array_equal(model.predict(X) == -1, scores > model.threshold_)
-    assert model.path_lengths(X).shape == (300, 100)
+    assert forest is Blend or model.path_lengths(X).shape == (300, 100)
     assert model.anomaly_score(X[:0]).shape == (0,)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sciforest import FairCutForest, IForest, SCiForest
+from sciforest import Blend, FairCutForest, IForest, SCiForest
 
 
 def gaussian(seed, d=20):
@@ -9,7 +9,7 @@ def gaussian(seed, d=20):
     return rows[:1000], rows[1000:]
 
 
-@pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest])
+@pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest, Blend])
 @pytest.mark.parametrize("seed", range(3))
 def test_planted_column_ranks_first(forest, seed):
     train, new = gaussian(seed)

@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.metrics import roc_auc_score
 
-from sciforest import FairCutForest, IForest, SCiForest
+from sciforest import Blend, FairCutForest, IForest, SCiForest
 
-forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest])
+forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest, Blend])
 START = np.datetime64("2024-03-01", "us")
 MINUTE = np.timedelta64(1, "m")
 
@@ -60,7 +60,7 @@ def test_every_container_gives_the_same_scores(container):
 @forests
 def test_backends_agree_on_mixed_columns(forest):
     compiled, readable = (
-        forest(2, max_samples=40, random_state=0, backend=backend).fit(log(400))
+        forest(n_estimators=2, max_samples=40, random_state=0, backend=backend).fit(log(400))
         for backend in ("cython", "python")
     )
     assert_array_equal(compiled.anomaly_score(log(50, 1)), readable.anomaly_score(log(50, 1)))

@@ -8,12 +8,13 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
-from sciforest import FairCutForest, IForest, SCiForest, detectors
+from sciforest import Blend, FairCutForest, IForest, SCiForest, detectors
 
 DETECTORS = {
     "SCiForest": SCiForest,
     "IForest": IForest,
     "FairCutForest": FairCutForest,
+    "Blend": Blend,
     **{name: getattr(detectors, name) for name in detectors.__all__ if name != "SharedNeighbors"},
     "LOF-UB": partial(detectors.LOF, min_neighbors=15),
     "dynamic HBOS": partial(detectors.HBOS, bins="dynamic"),
@@ -87,7 +88,7 @@ def test_offset_among_twenty_columns(make, by):
 
 
 def test_two_enormous_cells(make):
-    if isinstance(make(), SCiForest | FairCutForest):
+    if isinstance(make(), SCiForest | FairCutForest | Blend):
         assert planted_auc(make, two_enormous_cells) >= planted_auc(make) - 0.02
     else:
         with pytest.raises(ValueError, match="column 0 runs from"):

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 import sciforest
-from sciforest import FairCutForest, IForest, SCiForest
+from sciforest import Blend, FairCutForest, IForest, SCiForest
 from sciforest.core.model_file import ModelFileError, pack
 
 FILES = Path(__file__).parents[1] / "files"
@@ -38,10 +38,14 @@ def unpacked(content):
         return header, [archive[str(number)] for number in range(len(archive) - 1)]
 
 
-@pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest])
+@pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest, Blend])
 def test_round_trip_and_the_same_file_from_both_backends(forest, tmp_path):
     for backend in "cython", "python":
-        model = forest(3, random_state=0, backend=backend).fit(table()).set_threshold(table(), 0.1)
+        model = (
+            forest(n_estimators=3, random_state=0, backend=backend)
+            .fit(table())
+            .set_threshold(table(), 0.1)
+        )
         model.save(tmp_path / backend)
         loaded = sciforest.load(tmp_path / backend, backend=backend)
         assert loaded.get_params() == model.get_params()

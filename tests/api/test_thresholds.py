@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from sciforest import FairCutForest, IForest, SCiForest
+from sciforest import Blend, FairCutForest, IForest, SCiForest
 from sciforest.datasets import make_mulcross
 
-forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest])
+forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest, Blend])
 
 
 @forests
@@ -43,10 +43,10 @@ def test_ties_at_the_cut_are_not_flagged_and_are_reported(forest):
 def test_false_alarm_rate_is_reset_without_refitting(forest):
     X, normal = np.random.default_rng(0).normal(size=(2, 1000, 3))
     model = forest().fit(X)
-    trees = model.forest_
+    scores = model.anomaly_score(X)
     assert np.sum(model.set_threshold(normal, 0.01).predict(normal) == -1) == 10
     assert np.sum(model.set_threshold(normal, 0).predict(normal) == -1) == 0
-    assert model.forest_ is trees
+    assert (model.anomaly_score(X) == scores).all()
 
 
 @pytest.mark.parametrize("n", [50, 256])

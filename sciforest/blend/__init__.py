@@ -1,0 +1,1 @@
+"""`Blend`, and the members that only it uses."""

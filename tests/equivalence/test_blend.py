@@ -1,0 +1,46 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+
+from sciforest import Blend
+
+COLUMNS = [
+    lambda rng, n: rng.normal(size=n),
+    lambda rng, n: rng.integers(3, size=n) * 1.0,
+    lambda rng, n: np.full(n, 0.1),
+    lambda rng, n: rng.lognormal(size=n) * 10.0 ** rng.integers(-320, 305, size=n),
+    lambda rng, n: np.where(rng.random(n) < 0.2, np.nan, rng.normal(size=n) + 1e15),
+]
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.sampled_from(COLUMNS), min_size=1, max_size=5),
+    st.sampled_from([3, 4, 20, 170]),  # 170 rows fill the groups of landmarks
+    st.integers(0, 2**64 - 1),
+)
+def test_same_members_scores_and_blame(columns, n, seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([column(rng, n) for column in columns])
+    compiled = Blend(n_estimators=1, max_samples=8, random_state=seed).fit(X)
+    readable = clone(compiled).set_params(backend="python").fit(X)
+    assert_array_equal(compiled.measures_[1].groups, readable.measures_[1].groups)
+    assert compiled.threshold_ == readable.threshold_
+    new = np.vstack([X[:20], X[:10, ::-1], -3 * X[:10]])
+    expected = readable.member_scores(new)
+    assert np.isfinite(expected).all()
+    assert_array_equal(compiled.member_scores(new), expected)
+    assert_array_equal(compiled.member_scores(new[-1:]), expected[-1:])
+    assert_array_equal(compiled.explain(new), readable.explain(new))
+    np.testing.assert_allclose(compiled.explain(new).sum(axis=1), 1)
+
+
+def test_threads_and_batches_change_nothing():
+    X = np.random.default_rng(0).standard_t(3, size=(5001, 4))
+    serial = Blend(n_estimators=10, random_state=1).fit(X)
+    scores = serial.anomaly_score(X)
+    assert_array_equal(clone(serial).set_params(n_jobs=3).fit_score(X), scores)
+    for size in 1, 2, 33, 257:
+        assert_array_equal(serial.anomaly_score(X[77 : 77 + size]), scores[77 : 77 + size])
