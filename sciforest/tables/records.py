@@ -18,10 +18,11 @@ def stage_json(table: Table, path: Path, is_array: bool) -> None:
     (row,) = table.one("SELECT min(rowid) FROM objects WHERE NOT starts_with(source, '{')")
     if row is not None:
         raise ValueError(f"{table.name}, row {row + 1} is not a JSON object")
-    paths = _key_paths(table, ())
+    key_lists = _key_lists(table, ())
+    paths = _key_paths(table, (), key_lists)
     if not paths:
         raise ValueError(f"{table.name} has no rows with values")
-    values, extract = _values_sql(paths)
+    values, extract = _values_sql(paths, key_lists)
     cells = ", ".join(f"{extract}(cells, {i + 1}) AS c{i}" for i in range(len(paths)))
     table.stage(
         f"SELECT {cells}, source FROM (SELECT {values} AS cells, source FROM objects)",
@@ -31,8 +32,10 @@ def stage_json(table: Table, path: Path, is_array: bool) -> None:
     table.has_json_source = True
 
 
-def _values_sql(paths: list[tuple[str, ...]]) -> tuple[str, str]:
+def _values_sql(paths: list[tuple[str, ...]], key_lists: list[list[str]]) -> tuple[str, str]:
     """SQL for all of an object's values, and the function that takes one of them by its place."""
+    if len(key_lists) == 1 and paths == [(key,) for key in key_lists[0]]:
+        return "json_extract_string(source, '$.*')", "list_extract"  # No key need be looked up.
     # Each pointer searches all the keys. A structure is filled in one pass, but its names can be
     # neither blank nor alike but for letter case.
     names = {path[0].lower() for path in paths if len(path) == 1 and path[0].isprintable()} - {""}
@@ -46,13 +49,18 @@ def _pointer(path: tuple[str, ...]) -> str:
     return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
 
 
-def _key_paths(table: Table, parent: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """The paths to the values below `parent`, in order of first appearance."""
+def _key_lists(table: Table, parent: tuple[str, ...]) -> list[list[str]]:
+    """Each different list of keys that the objects at `parent` have."""
     keys = f"json_keys(source, {_pointer(parent)})" if parent else "json_keys(source)"
-    key_lists = table.db.execute(
-        f"SELECT {keys} AS names FROM objects GROUP BY names ORDER BY min(rowid)"
-    ).fetchall()
-    paths = list(dict.fromkeys((*parent, key) for (names,) in key_lists for key in names or ()))
+    query = f"SELECT {keys} AS names FROM objects GROUP BY names ORDER BY min(rowid)"
+    return [names or [] for (names,) in table.db.execute(query).fetchall()]
+
+
+def _key_paths(
+    table: Table, parent: tuple[str, ...], key_lists: list[list[str]]
+) -> list[tuple[str, ...]]:
+    """The paths to the values below `parent`, in order of first appearance."""
+    paths = list(dict.fromkeys((*parent, key) for names in key_lists for key in names))
     if len(paths) > _MAX_KEYS:
         raise ValueError(f"{table.name} has over {_MAX_KEYS:,} different keys, so is not a table")
     if not paths or not table.one("SELECT 1 FROM objects WHERE source LIKE '{%{%' LIMIT 1"):
@@ -69,5 +77,5 @@ def _key_paths(table: Table, parent: tuple[str, ...]) -> list[tuple[str, ...]]:
     return [
         leaf
         for path, is_object in zip(paths, nested, strict=True)
-        for leaf in ((is_object and _key_paths(table, path)) or [path])
+        for leaf in ((is_object and _key_paths(table, path, _key_lists(table, path))) or [path])
     ]

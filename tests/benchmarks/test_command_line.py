@@ -26,6 +26,7 @@ import pandas as pd
 from sklearn.ensemble import IsolationForest
 
 source, output, jobs = sys.argv[1:]
+pd.set_option("mode.max_threads", int(jobs))
 table = {
     "csv": pd.read_csv,
     "jsonl": lambda path: pd.read_json(path, lines=True),
@@ -184,5 +185,6 @@ def test_reading(benchmark, table_file, reader):
     pytest.importorskip("pyarrow").set_cpu_count(1)
     benchmark.group = f"reading {table_file.name}"
     read = FORMATS[table_file.suffix[1:]][1] if reader == "pandas" else read_as_the_command_does
-    columns = benchmark.pedantic(read, (table_file,), rounds=2)
+    with pd.option_context("mode.max_threads", 1):
+        columns = benchmark.pedantic(read, (table_file,), rounds=2)
     assert len(list(columns)) == (SHAPES | CSV_SHAPES)[table_file.stem][1]

@@ -261,3 +261,12 @@ def test_a_file_name_is_not_a_pattern():
 )
 def test_number_spellings(cell, decimal, number):
     assert parse_number(cell, decimal) == number
+
+
+@pytest.mark.parametrize(
+    "last", ['{"a": null, "b": "x\\"y"}', '{"b": "x\\"y"}', '{"b": "x\\"y", "a": null}']
+)
+def test_json_keys_in_one_order_or_in_many(last):
+    Path("t.jsonl").write_text('{"a": 1.5, "b": true}\n{"a": -2, "b": [1]}\n' + last)
+    with open_table("t.jsonl") as table:
+        assert table.texts(table.columns, range(3)) == [["1.5", "-2", ""], ["true", "[1]", 'x"y']]
