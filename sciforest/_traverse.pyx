@@ -7,7 +7,7 @@ walked, with many (tree, row) pairs taking turns so that no branch depends on th
 
 cimport cython
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t
 from libc.stdlib cimport calloc, free
 
 import numpy as np
@@ -22,6 +22,7 @@ cdef enum:
     SLOTS = 1024  # (tree, row) pairs in flight
     SWEEP_ROWS = 32  # sweeps take a multiple of this many rows
     MAX_TRUNK = 65535  # labels and edge counts are 16-bit
+    RANKED_ONE_IN = 128
 
 cdef struct Step:
     double split, limit
@@ -41,6 +42,7 @@ cdef struct Operands:  # a block's projections are w0 * x0 + w1 * x1
 
 cdef struct Block:
     double* columns  # attribute j of row i is columns[j * stride + i]
+    int16_t* ranks  # laid out like the columns
     void* allocation
     Py_ssize_t stride, rows
     Py_ssize_t width  # a power of two, at least `rows`; slot = tree * width + row
@@ -53,10 +55,11 @@ cdef int open_block(Block* block, Py_ssize_t n_rows, Py_ssize_t d) except -1:
     block.stride = min(<Py_ssize_t>BLOCK, (n_rows + SWEEP_ROWS - 1) & -SWEEP_ROWS) + 8
     if n_rows == 1:
         block.stride = 1
-    block.allocation = calloc(d * block.stride + 8, sizeof(double))
+    block.allocation = calloc(d * block.stride + 8, sizeof(double) + sizeof(int16_t))
     if not block.allocation:
         raise MemoryError
     block.columns = <double*>((<size_t>block.allocation + 63) & ~<size_t>63)
+    block.ranks = <int16_t*>(block.columns + d * block.stride)
     return 0
 
 
@@ -92,6 +95,9 @@ cdef inline void sweep_node(
         labels[i] = right_label if here & (f >= 0) else labels[i]
 
 
+include "_ranks.pxi"
+
+
 @cython.final
 cdef class Walker:
     """A validated `Forest`, laid out for traversal.
@@ -115,12 +121,13 @@ cdef class Walker:
     cdef int64_t[::1] trunk_start
     cdef int32_t[::1] trunk, exits
     cdef uint16_t[::1] trunk_label
+    cdef bint all_trunk  # a sweep leaves nothing to walk
+    cdef Ruler ruler  # None unless sweeps compare ranks
 
     def __init__(self, forest, one_in=None):
         self.n_trees, self.n_columns = len(forest.n_nodes), forest.n_columns
         self.q, self.ranged = forest.weights.shape[1], forest.acceptable_range
         self.attributes, self.weights = forest.attributes, forest.weights
-        self.leaf_length = forest.unbuilt_heights()
         n_steps = len(forest.size) // 2 + 1  # enough, and never zero
         self.step_bytes = np.zeros(n_steps * sizeof(Step), np.uint8)
         self.steps = <Step*>&self.step_bytes[0]
@@ -129,13 +136,28 @@ cdef class Walker:
         self.trunk_start = np.zeros(self.n_trees + 1, np.int64)
         self.trunk_label = np.empty(n_steps, np.uint16)
         self.exits = np.empty(n_steps + self.n_trees, np.int32)
-        one_in = one_in or LANES * (2 if self.q > 1 else 3)
-        self.lay_out(forest.n_nodes, forest.size, forest.right, forest.split, forest.limit, one_in)
+        # Ranking costs per column what it saves per tree.
+        if not one_in and self.n_columns <= 2 * self.n_trees and self.is_axis_parallel():
+            self.lay_out(forest, RANKED_ONE_IN)
+            self.ruler = Ruler()
+            trunk = self.trunk[: self.trunk_start[self.n_trees]]
+            if self.ruler.measure(self.steps, trunk, self.n_columns, self.ranged):
+                return
+        self.ruler = None
+        self.lay_out(forest, one_in or LANES * (2 if self.q > 1 else 3))
 
-    cdef lay_out(
-        self, const int64_t[::1] n_nodes, const int32_t[::1] size, const int32_t[::1] right,
-        const double[::1] split, const double[::1] limit, Py_ssize_t one_in,
-    ):
+    cdef bint is_axis_parallel(self):
+        """Every test is on one attribute, as it is. Only leaves have weight 0."""
+        cdef Py_ssize_t node, n_plain = 0
+        for node in range(self.weights.shape[0]):
+            n_plain += self.weights[node, 0] == 1
+        return self.q == 1 and 2 * n_plain + self.n_trees == self.weights.shape[0]
+
+    cdef lay_out(self, forest, Py_ssize_t one_in):
+        cdef const int64_t[::1] n_nodes = forest.n_nodes
+        cdef const int32_t[::1] size = forest.size, right = forest.right
+        cdef const double[::1] split = forest.split, limit = forest.limit
+        self.leaf_length = forest.unbuilt_heights()
         cdef unsigned char[::1] stack_bytes = np.empty(np.max(n_nodes) * sizeof(Visit), np.uint8)
         cdef Visit* stack = <Visit*>&stack_bytes[0]
         cdef Visit visit
@@ -182,6 +204,7 @@ cdef class Walker:
                 pending += 2
             self.trunk_start[tree + 1] = start + swept
             root += n_nodes[tree]
+        self.all_trunk = self.trunk_start[self.n_trees] == n_steps
         self.chains = steps_to_larger > 0.85 * steps_taken
 
     cdef inline Operands operands(
@@ -211,9 +234,17 @@ cdef class Walker:
         cdef const int32_t* exits = &self.exits[start + tree]
         cdef Operands y
         cdef Step* step
+        cdef RankTest* test
         for i in range(rows):
             labels[i] = edges[i] = 0
         for k in range(self.trunk_start[tree + 1] - start):
+            if self.ruler is not None:
+                test = &self.ruler.tests[start + k]
+                sweep_ranks(
+                    labels, edges, block.ranks + test.attribute * block.stride, test[0],
+                    self.trunk_label[start + k], k + 1, rows, self.ranged,
+                )
+                continue
             step = &self.steps[self.trunk[start + k]]
             y = self.operands(block, step, partial, rows)
             sweep_node(
@@ -280,11 +311,17 @@ cdef class Walker:
         """Take the block to the leaves of as many trees as fit in the slots; return how many."""
         cdef uint16_t moving[SLOTS + 1]
         cdef Py_ssize_t n_trees = min(SLOTS // block.width, self.n_trees - first_tree)
-        cdef Py_ssize_t tree, slot, first_slot, n_moving = 0
+        cdef Py_ssize_t tree, slot, first_slot, j, n_moving = 0, stride = block.stride
+        cdef bint sweeping = 4 * block.rows > SWEEP_ROWS
+        if sweeping and self.ruler is not None and first_tree == 0:
+            for j in range(self.n_columns):
+                self.ruler.rank(j, block.columns + j * stride, block.ranks + j * stride, block.rows)
         for tree in range(n_trees):
             first_slot = tree * block.width
-            if 4 * block.rows > SWEEP_ROWS:
+            if sweeping:
                 self.sweep(block, first_tree + tree, first_slot)
+                if self.all_trunk:
+                    continue
             else:
                 for slot in range(first_slot, first_slot + block.rows):
                     block.at[slot] = self.roots[first_tree + tree]
