@@ -21,6 +21,7 @@ GCC_FLAGS = [
     "-fno-math-errno",
     "-fno-wrapv",
     "--param=max-completely-peel-times=1",  # or GCC unrolls lane loops in place of vectorising them
+    "--param=unroll-jam-min-percent=100",  # likewise, by fusing two of them
 ]
 COMMON_FLAGS = ["/O2", "/fp:precise"] if MSVC else GCC_FLAGS
 # instruction set -> (doubles per vector, compiler flags)

@@ -230,14 +230,18 @@ cdef class Router:
 
 
 def keys(
-    const double[:, ::1] Z, const int64_t[::1] leaf_rows, const int32_t[::1] leaf_sizes,
-    const int64_t[::1] leaves_per_key,
+    const double[:, ::1] X, const double[::1] mean, const double[::1] deviation,
+    const int64_t[::1] leaf_rows, const int32_t[::1] leaf_sizes, const int64_t[::1] leaves_per_key,
 ):
-    """Eq. 8: means over runs of leaves. `leaf_rows` lists the rows of Z, leaf by leaf."""
+    """Eq. 8: means over runs of leaves. `leaf_rows` lists the rows of X, leaf by leaf."""
+    cdef double[:, ::1] Z = np.empty((X.shape[0], X.shape[1]))
     cdef double[:, ::1] means = np.zeros((leaves_per_key.shape[0], Z.shape[1]))
     cdef double[::1] total = np.empty(Z.shape[1])
     cdef Py_ssize_t key, i, j, leaf = 0, at = 0, d = Z.shape[1]
     with nogil:
+        for i in range(X.shape[0]):
+            for j in range(d):
+                Z[i, j] = standard(X[i, j], mean[j], deviation[j])
         for key in range(means.shape[0]):
             for _ in range(leaves_per_key[key]):
                 for j in range(d):

@@ -73,22 +73,27 @@ cdef void sort_lanes(double* Y, Py_ssize_t m) noexcept nogil:
         p >>= 1
 
 
-cdef void running_sigma(Input Y, Output sigmas, Py_ssize_t m, Py_ssize_t stride) noexcept nogil:
-    """Welford's pass over m elements, forwards (stride LANES) or backwards (-LANES)."""
-    cdef double centre[LANES]
-    cdef double squares[LANES]
-    cdef double share, step
-    cdef Py_ssize_t i, lane
+cdef inline double welford(double y, double share, double* centre, double* squares) noexcept nogil:
+    """Take in one more value, which is `share` of all so far, and return their σ."""
+    cdef double step = y - centre[0]
+    centre[0] += step * share
+    squares[0] += step * (y - centre[0])
+    return sqrt(squares[0] * share)
+
+
+cdef void running_sigmas(Input Y, Output sigma_l, Output sigma_r, Py_ssize_t m) noexcept nogil:
+    """The forward and the backward pass at once, so that neither waits for its own last step."""
+    cdef double state[4][LANES]
+    cdef double share
+    cdef Py_ssize_t i, lane, front, back
     for lane in range(LANES):
-        centre[lane] = 0
-        squares[lane] = 0
+        state[0][lane] = state[1][lane] = state[2][lane] = state[3][lane] = 0
     for i in range(m):
         share = 1.0 / (i + 1)
         for lane in range(LANES):
-            step = Y[i * stride + lane] - centre[lane]
-            centre[lane] += step * share
-            squares[lane] += step * (Y[i * stride + lane] - centre[lane])
-            sigmas[i * stride + lane] = sqrt(squares[lane] * share)
+            front, back = i * LANES + lane, (m - 1 - i) * LANES + lane
+            sigma_l[front] = welford(Y[front], share, &state[0][lane], &state[1][lane])
+            sigma_r[back] = welford(Y[back], share, &state[2][lane], &state[3][lane])
 
 
 cdef void best_splits(
@@ -96,13 +101,12 @@ cdef void best_splits(
 ) noexcept nogil:
     """Sort each lane's projections, then find its highest Sd_gain or, if fair, pooled gain."""
     cdef double lowest[LANES]
-    cdef Py_ssize_t cut[LANES]
-    cdef double average, sigma_Y, midpoint
+    cdef double cut[LANES]
+    cdef double average, least, place, sigma_Y, midpoint
     cdef double share_l = 0.5, share_r = 0.5  # halving is exact, so this is Eq. 3's plain average
     cdef Py_ssize_t i, lane, at, last = (m - 1) * LANES
     sort_lanes(Y, m)
-    running_sigma(Y, sigma_l, m, LANES)
-    running_sigma(Y + last, sigma_r + last, m, -LANES)
+    running_sigmas(Y, sigma_l, sigma_r, m)
     for lane in range(LANES):
         lowest[lane] = INFINITY
         cut[lane] = 1
@@ -112,11 +116,13 @@ cdef void best_splits(
         for lane in range(LANES):
             at = i * LANES + lane
             average = share_l * sigma_l[at - LANES] + share_r * sigma_r[at]
-            average = average if Y[at - LANES] < Y[at] else INFINITY
-            cut[lane] = i if average < lowest[lane] else cut[lane]
-            lowest[lane] = average if average < lowest[lane] else lowest[lane]
+            average += 0 if Y[at - LANES] < Y[at] else INFINITY
+            # Adding 0 keeps GCC from making these conditional stores, which are slow.
+            least, place = lowest[lane], i
+            cut[lane] = (place if average < least else cut[lane]) + 0.0
+            lowest[lane] = min(least, average) + 0.0
     for lane in range(LANES):
-        at = cut[lane] * LANES + lane
+        at = <Py_ssize_t>cut[lane] * LANES + lane
         sigma_Y = sigma_l[last + lane]
         midpoint = (Y[at - LANES] + Y[at]) / 2
         cuts.gain[lane] = (sigma_Y - lowest[lane]) / sigma_Y if sigma_Y > 0 else -INFINITY

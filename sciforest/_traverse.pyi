@@ -2,6 +2,8 @@ from typing import Any
 
 import numpy as np
 
+def is_within(X: np.ndarray, bounds: bytes, most_rows: int) -> bool: ...
+
 class Walker:
     def __init__(self, forest: Any, one_in: int | None = None) -> None: ...
     def path_lengths(self, X: np.ndarray, per_tree: bool) -> np.ndarray: ...
@@ -24,5 +26,10 @@ class Router:
     def lengths(self, X: np.ndarray) -> np.ndarray: ...
 
 def keys(
-    Z: np.ndarray, leaf_rows: np.ndarray, leaf_sizes: np.ndarray, leaves_per_key: np.ndarray
+    X: np.ndarray,
+    mean: np.ndarray,
+    deviation: np.ndarray,
+    leaf_rows: np.ndarray,
+    leaf_sizes: np.ndarray,
+    leaves_per_key: np.ndarray,
 ) -> np.ndarray: ...

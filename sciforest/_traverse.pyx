@@ -1,28 +1,31 @@
 """Send rows down a forest: twin of `path_length` in reference/tree.py.
 
 Rows travel in column-major blocks, in two stages. A tree's *trunk*, the nodes that many rows
-pass, is swept: each node tests the whole block with vector instructions. The few steps left are
-walked, with many (tree, row) pairs taking turns so that no branch depends on the data.
+pass, is cut into segments. The rows that enter a segment are swept: each of its nodes tests them
+all with vector instructions. The few steps left are walked, with many (tree, row) pairs taking
+turns so that no branch depends on the data.
 """
 
 cimport cython
 from libc.math cimport fabs
-from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t
-from libc.stdlib cimport calloc, free
 
 import numpy as np
 
 include "_lanes.pxi"
+include "_block.pxi"
 
 cdef extern from *:
     ctypedef uint16_t* Counters "uint16_t* __restrict"
 
 cdef enum:
-    BLOCK = 256  # rows per block; a power of two
-    SLOTS = 1024  # (tree, row) pairs in flight
-    SWEEP_ROWS = 32  # sweeps take a multiple of this many rows
     MAX_TRUNK = 65535  # labels and edge counts are 16-bit
-    RANKED_ONE_IN = 128
+    TRUNK_ONE_IN = 128  # the trunk holds the nodes that at least one row in so many passes
+    FEWEST_SWEPT = 8
+    # Where a row waits after a segment. Later queues are for the tree's later segments.
+    AT_LEAF = 0
+    TO_WALK = 1
+
+cdef double SEGMENT_SHARE = 0.35  # a segment ends where less than this of its rows is left
 
 cdef struct Step:
     double split, limit
@@ -31,52 +34,17 @@ cdef struct Step:
     int32_t child[2]  # a step's number or, for a leaf, the bitwise complement of its node's
 
 cdef struct Visit:
-    Py_ssize_t node, depth
-    Py_ssize_t label  # of the rows that reach it from the trunk, or -1
+    int32_t at
+    int32_t mark  # its depth, or the label of the rows that reach it
     int32_t* link  # where its parent points to it
 
-cdef struct Operands:  # a block's projections are w0 * x0 + w1 * x1
+cdef struct Exit:
+    int32_t at, queue
+
+cdef struct Operands:  # a group's projections are w0 * x0 + w1 * x1
     const double* x0
     const double* x1
     double w0, w1
-
-cdef struct Block:
-    double* columns  # attribute j of row i is columns[j * stride + i]
-    int16_t* ranks  # laid out like the columns
-    void* allocation
-    Py_ssize_t stride, rows
-    Py_ssize_t width  # a power of two, at least `rows`; slot = tree * width + row
-    int32_t at[SLOTS]  # as in Step.child
-    int32_t edges[SLOTS]
-
-
-cdef int open_block(Block* block, Py_ssize_t n_rows, Py_ssize_t d) except -1:
-    # The odd padding keeps columns from competing for the same cache sets.
-    block.stride = min(<Py_ssize_t>BLOCK, (n_rows + SWEEP_ROWS - 1) & -SWEEP_ROWS) + 8
-    if n_rows == 1:
-        block.stride = 1
-    block.allocation = calloc(d * block.stride + 8, sizeof(double) + sizeof(int16_t))
-    if not block.allocation:
-        raise MemoryError
-    block.columns = <double*>((<size_t>block.allocation + 63) & ~<size_t>63)
-    block.ranks = <int16_t*>(block.columns + d * block.stride)
-    return 0
-
-
-cdef void load_block(
-    Block* block, const double* X, Py_ssize_t n_rows, Py_ssize_t d, const int64_t* chosen=NULL
-) noexcept nogil:
-    """Copy the next rows in, or the next chosen ones, up to BLOCK of them."""
-    cdef const double* row
-    cdef Py_ssize_t i, j
-    block.rows = min(<Py_ssize_t>BLOCK, n_rows)
-    block.width = 1
-    while block.width < block.rows:
-        block.width *= 2
-    for i in range(block.rows):
-        row = X + (chosen[i] if chosen else i) * d
-        for j in range(d):
-            block.columns[j * block.stride + i] = row[j]
 
 
 cdef inline void sweep_node(
@@ -95,6 +63,15 @@ cdef inline void sweep_node(
         labels[i] = right_label if here & (f >= 0) else labels[i]
 
 
+cdef inline Py_ssize_t list_slots(
+    const uint16_t* rows, Py_ssize_t n, Py_ssize_t first_slot, uint16_t* slots
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        slots[i] = first_slot + rows[i]
+    return n
+
+
 include "_ranks.pxi"
 
 
@@ -102,8 +79,7 @@ include "_ranks.pxi"
 cdef class Walker:
     """A validated `Forest`, laid out for traversal.
 
-    The trunk holds the nodes that at least one row in `one_in` passes. The default is where
-    sweeping starts to pay.
+    With `one_in`, each trunk is one segment, of the nodes that one row in so many passes.
     """
 
     cdef Py_ssize_t n_trees, n_columns, q
@@ -116,35 +92,44 @@ cdef class Walker:
     cdef const int32_t[:, ::1] attributes
     cdef const double[:, ::1] weights
     cdef double[::1] leaf_length  # per node: c(size), plus the depth when every edge counts
-    # Tree t sweeps trunk[trunk_start[t]:trunk_start[t + 1]]. A row starts with label 0, and the
-    # k-th of those steps gives label k + 1 to rows it sends right. `exits` maps labels to steps.
-    cdef int64_t[::1] trunk_start
-    cdef int32_t[::1] trunk, exits
+    # Tree t has the segments from first_segment[t] on, each after the one that leads to it.
+    # Segment s sweeps trunk[trunk_start[s]:trunk_start[s + 1]]. A row starts with label 0, and the
+    # k-th of those steps gives label k + 1 to rows it sends right. Each label has its exit.
+    cdef int64_t[::1] first_segment, trunk_start
+    cdef int32_t[::1] trunk
     cdef uint16_t[::1] trunk_label
-    cdef bint all_trunk  # a sweep leaves nothing to walk
+    cdef unsigned char[::1] exit_bytes
+    cdef Exit* exits
+    cdef bint one_sweep  # takes every row to its leaf
     cdef Ruler ruler  # None unless sweeps compare ranks
 
     def __init__(self, forest, one_in=None):
         self.n_trees, self.n_columns = len(forest.n_nodes), forest.n_columns
         self.q, self.ranged = forest.weights.shape[1], forest.acceptable_range
         self.attributes, self.weights = forest.attributes, forest.weights
+        self.leaf_length = forest.unbuilt_heights()
         n_steps = len(forest.size) // 2 + 1  # enough, and never zero
         self.step_bytes = np.zeros(n_steps * sizeof(Step), np.uint8)
         self.steps = <Step*>&self.step_bytes[0]
         self.node_of, self.trunk = np.empty((2, n_steps), np.int32)
         self.roots = np.empty(self.n_trees, np.int32)
-        self.trunk_start = np.zeros(self.n_trees + 1, np.int64)
+        self.first_segment = np.zeros(self.n_trees + 1, np.int64)
+        self.trunk_start = np.zeros(self.n_trees * QUEUES + 1, np.int64)
         self.trunk_label = np.empty(n_steps, np.uint16)
-        self.exits = np.empty(n_steps + self.n_trees, np.int32)
+        self.exit_bytes = np.empty((2 * n_steps + self.n_trees) * sizeof(Exit), np.uint8)
+        self.exits = <Exit*>&self.exit_bytes[0]
+        cdef unsigned char[::1] stack_bytes = np.empty(forest.n_nodes.max() * sizeof(Visit), "u1")
+        cdef Visit* stack = <Visit*>&stack_bytes[0]
+        self.lay_out(forest.n_nodes, forest.size, forest.right, forest.split, forest.limit, stack)
         # Ranking costs per column what it saves per tree.
         if not one_in and self.n_columns <= 2 * self.n_trees and self.is_axis_parallel():
-            self.lay_out(forest, RANKED_ONE_IN)
+            self.cut_trunks(forest.size, TRUNK_ONE_IN, 0, stack)
             self.ruler = Ruler()
             trunk = self.trunk[: self.trunk_start[self.n_trees]]
             if self.ruler.measure(self.steps, trunk, self.n_columns, self.ranged):
                 return
         self.ruler = None
-        self.lay_out(forest, one_in or LANES * (2 if self.q > 1 else 3))
+        self.cut_trunks(forest.size, one_in or TRUNK_ONE_IN, 0 if one_in else SEGMENT_SHARE, stack)
 
     cdef bint is_axis_parallel(self):
         """Every test is on one attribute, as it is. Only leaves have weight 0."""
@@ -153,59 +138,85 @@ cdef class Walker:
             n_plain += self.weights[node, 0] == 1
         return self.q == 1 and 2 * n_plain + self.n_trees == self.weights.shape[0]
 
-    cdef lay_out(self, forest, Py_ssize_t one_in):
-        cdef const int64_t[::1] n_nodes = forest.n_nodes
-        cdef const int32_t[::1] size = forest.size, right = forest.right
-        cdef const double[::1] split = forest.split, limit = forest.limit
-        self.leaf_length = forest.unbuilt_heights()
-        cdef unsigned char[::1] stack_bytes = np.empty(np.max(n_nodes) * sizeof(Visit), np.uint8)
-        cdef Visit* stack = <Visit*>&stack_bytes[0]
+    cdef void lay_out(
+        self, const int64_t[::1] n_nodes, const int32_t[::1] size, const int32_t[::1] right,
+        const double[::1] split, const double[::1] limit, Visit* stack,
+    ) noexcept:
+        """Turn the inner nodes into steps."""
         cdef Visit visit
         cdef Step* step
-        cdef Py_ssize_t tree, node, term, pending, larger, start, swept, root = 0, n_steps = 0
+        cdef Py_ssize_t tree, node, term, pending, larger, root = 0, n_steps = 0
         cdef double steps_taken = 0, steps_to_larger = 0
         for tree in range(self.n_trees):
-            start, swept = self.trunk_start[tree], 0
-            stack[0] = Visit(root, 0, 0, &self.roots[tree])
+            stack[0] = Visit(root, 0, &self.roots[tree])
             pending = 1
             while pending:
                 pending -= 1
                 visit = stack[pending]
-                node = visit.node
-                visit.link[0] = n_steps if right[node] >= 0 else ~node
-                if visit.label >= 0:
-                    self.exits[start + tree + visit.label] = visit.link[0]
+                node = visit.at
                 if right[node] < 0:
-                    self.leaf_length[node] += 0 if self.ranged else visit.depth
+                    visit.link[0] = ~node
+                    self.leaf_length[node] += 0 if self.ranged else visit.mark
                     continue
                 step = &self.steps[n_steps]
                 step.split, step.limit = split[node], limit[node]
                 for term in range(min(self.q, 2)):
                     step.weight[term] = self.weights[node, term]
                     step.attribute[term] = self.attributes[node, term]
-                self.node_of[n_steps] = node
-                if visit.label >= 0 and size[node] * one_in >= size[root] and swept < MAX_TRUNK:
-                    self.trunk[start + swept] = n_steps
-                    self.trunk_label[start + swept] = visit.label
-                    swept += 1
-                else:
-                    visit.label = -1
+                visit.link[0], self.node_of[n_steps] = n_steps, node
                 n_steps += 1
                 larger = size[root + right[node]] > size[node + 1]
-                stack[pending + 1 - larger] = Visit(
-                    node + 1, visit.depth + 1, visit.label, &step.child[0]
-                )
-                stack[pending + larger] = Visit(
-                    root + right[node], visit.depth + 1, -1 if visit.label < 0 else swept,
-                    &step.child[1],
-                )
+                stack[pending + 1 - larger] = Visit(node + 1, visit.mark + 1, &step.child[0])
+                stack[pending + larger] = Visit(root + right[node], visit.mark + 1, &step.child[1])
                 steps_taken += size[node]
-                steps_to_larger += size[stack[pending + 1].node]
+                steps_to_larger += size[stack[pending + 1].at]
                 pending += 2
-            self.trunk_start[tree + 1] = start + swept
             root += n_nodes[tree]
-        self.all_trunk = self.trunk_start[self.n_trees] == n_steps
         self.chains = steps_to_larger > 0.85 * steps_taken
+
+    cdef void cut_trunks(
+        self, const int32_t[::1] size, Py_ssize_t one_in, double share, Visit* stack
+    ) noexcept:
+        """Choose each tree's trunk and cut it into segments."""
+        cdef int32_t entrances[QUEUES]
+        cdef Py_ssize_t tree, pending, entered, n_queues, start, end, segment = 0, n_swept = 0
+        cdef double rows, fewest
+        cdef Visit visit
+        cdef Exit* exit
+        self.one_sweep = True
+        for tree in range(self.n_trees):
+            entrances[TO_WALK], entered, n_queues = self.roots[tree], TO_WALK, TO_WALK + 1
+            end = n_swept + MAX_TRUNK
+            while entered < n_queues:
+                stack[0], pending = Visit(entrances[entered], 0, NULL), 1
+                start, fewest = n_swept, -1
+                while pending:
+                    pending -= 1
+                    visit = stack[pending]
+                    exit = &self.exits[start + segment + visit.mark]
+                    exit[0] = Exit(visit.at, AT_LEAF if visit.at < 0 else TO_WALK)
+                    if visit.at < 0:
+                        continue
+                    rows = size[self.node_of[visit.at]]
+                    fewest = share * rows if fewest < 0 else fewest
+                    if rows * one_in < size[0] or n_swept == end:
+                        self.one_sweep = False
+                    elif rows >= fewest:
+                        self.trunk[n_swept], self.trunk_label[n_swept] = visit.at, visit.mark
+                        n_swept += 1
+                        stack[pending].at = self.steps[visit.at].child[0]
+                        stack[pending + 1].at = self.steps[visit.at].child[1]
+                        stack[pending + 1].mark = n_swept - start
+                        pending += 2
+                    else:
+                        self.one_sweep = False
+                        if n_queues < QUEUES:
+                            entrances[n_queues], exit.queue = visit.at, n_queues
+                            n_queues += 1
+                entered += 1
+                segment += 1
+                self.trunk_start[segment] = n_swept
+            self.first_segment[tree + 1] = segment
 
     cdef inline Operands operands(
         self, Block* block, const Step* step, double* partial, Py_ssize_t rows
@@ -213,47 +224,79 @@ cdef class Walker:
         """Fold the step's leading terms into `partial` until two are left."""
         cdef Py_ssize_t term, node, i
         cdef Operands y
-        y.x0, y.w0 = block.columns + step.attribute[0] * block.stride, step.weight[0]
-        y.x1, y.w1 = block.columns + step.attribute[1] * block.stride, step.weight[1]
+        y.x0, y.w0 = group_column(block, step.attribute[0]), step.weight[0]
+        y.x1, y.w1 = group_column(block, step.attribute[self.q > 1]), step.weight[1]
         for term in range(2, self.q):
             for i in range(rows):
                 partial[i] = y.w0 * y.x0[i] + y.w1 * y.x1[i]
             node = self.node_of[step - self.steps]
             y.x0, y.w0 = partial, 1
-            y.x1 = block.columns + self.attributes[node, term] * block.stride
-            y.w1 = self.weights[node, term]
+            y.x1, y.w1 = group_column(block, self.attributes[node, term]), self.weights[node, term]
         return y
 
-    cdef void sweep(self, Block* block, Py_ssize_t tree, Py_ssize_t slot) noexcept nogil:
-        """Take the block through one tree's trunk."""
+    cdef void sweep(
+        self, Block* block, Py_ssize_t segment, Py_ssize_t slot, uint16_t** queue_ends
+    ) noexcept nogil:
+        """Take the block's group through a segment, and queue each row for what comes next."""
         cdef uint16_t labels[BLOCK]
         cdef uint16_t edges[BLOCK]
         cdef double partial[BLOCK]
-        cdef Py_ssize_t rows = (block.rows + SWEEP_ROWS - 1) & -SWEEP_ROWS
-        cdef Py_ssize_t start = self.trunk_start[tree], k, i
-        cdef const int32_t* exits = &self.exits[start + tree]
+        cdef Py_ssize_t n = block.group_size, rows = padded(n), k, i, row
+        cdef Py_ssize_t start = self.trunk_start[segment]
+        cdef const Exit* exits = &self.exits[start + segment]
+        cdef const uint16_t* group = block.group
+        cdef Exit exit
         cdef Operands y
         cdef Step* step
         cdef RankTest* test
         for i in range(rows):
             labels[i] = edges[i] = 0
-        for k in range(self.trunk_start[tree + 1] - start):
+        for k in range(self.trunk_start[segment + 1] - start):
             if self.ruler is not None:
                 test = &self.ruler.tests[start + k]
                 sweep_ranks(
                     labels, edges, block.ranks + test.attribute * block.stride, test[0],
                     self.trunk_label[start + k], k + 1, rows, self.ranged,
                 )
-                continue
-            step = &self.steps[self.trunk[start + k]]
-            y = self.operands(block, step, partial, rows)
-            sweep_node(
-                labels, edges, y.x0, y.w0, y.x1, y.w1, step,
-                self.trunk_label[start + k], k + 1, rows, self.q > 1, self.ranged,
-            )
-        for i in range(block.rows):
-            block.at[slot + i] = exits[labels[i]]
-            block.edges[slot + i] = edges[i]
+            else:
+                step = &self.steps[self.trunk[start + k]]
+                y = self.operands(block, step, partial, rows)
+                sweep_node(
+                    labels, edges, y.x0, y.w0, y.x1, y.w1, step,
+                    self.trunk_label[start + k], k + 1, rows, self.q > 1, self.ranged,
+                )
+        if self.one_sweep:
+            for i in range(n):
+                block.at[slot + i], block.edges[slot + i] = exits[labels[i]].at, edges[i]
+            return
+        for i in range(n):
+            row, exit = group[i] if group else i, exits[labels[i]]
+            block.at[slot + row] = exit.at
+            block.edges[slot + row] = edges[i] + (block.edges[slot + row] if group else 0)
+            queue_ends[exit.queue][0] = row
+            queue_ends[exit.queue] += 1
+
+    cdef Py_ssize_t sweep_trunk(
+        self, Block* block, Py_ssize_t tree, Py_ssize_t slot, uint16_t* moving
+    ) noexcept nogil:
+        """Take the block through a tree's trunk. List the slots left to walk; return how many."""
+        cdef uint16_t* ends[QUEUES]
+        cdef Py_ssize_t first = self.first_segment[tree], queue, i, n_moving = 0
+        cdef Py_ssize_t n_queues = TO_WALK + self.first_segment[tree + 1] - first
+        for queue in range(n_queues):
+            ends[queue] = block.queues + queue * block.stride
+        block.group, block.group_size = NULL, block.rows
+        self.sweep(block, first, slot, ends)
+        for i in range(TO_WALK + 1, n_queues + 1):
+            queue = i if i < n_queues else TO_WALK  # last, since any segment may add to it
+            block.group = block.queues + queue * block.stride
+            block.group_size = ends[queue] - block.group
+            block.group_number += 1
+            if queue != TO_WALK and block.group_size >= FEWEST_SWEPT:
+                self.sweep(block, first + queue - TO_WALK, slot, ends)
+            else:
+                n_moving += list_slots(block.group, block.group_size, slot, moving + n_moving)
+        return n_moving
 
     cdef inline double f(
         self, const Step* step, const double* x, Py_ssize_t stride, Py_ssize_t q
@@ -312,20 +355,18 @@ cdef class Walker:
         cdef uint16_t moving[SLOTS + 1]
         cdef Py_ssize_t n_trees = min(SLOTS // block.width, self.n_trees - first_tree)
         cdef Py_ssize_t tree, slot, first_slot, j, n_moving = 0, stride = block.stride
-        cdef bint sweeping = 4 * block.rows > SWEEP_ROWS
+        cdef bint sweeping = block.rows >= FEWEST_SWEPT
         if sweeping and self.ruler is not None and first_tree == 0:
             for j in range(self.n_columns):
                 self.ruler.rank(j, block.columns + j * stride, block.ranks + j * stride, block.rows)
         for tree in range(n_trees):
             first_slot = tree * block.width
             if sweeping:
-                self.sweep(block, first_tree + tree, first_slot)
-                if self.all_trunk:
-                    continue
-            else:
-                for slot in range(first_slot, first_slot + block.rows):
-                    block.at[slot] = self.roots[first_tree + tree]
-                    block.edges[slot] = 0
+                n_moving += self.sweep_trunk(block, first_tree + tree, first_slot, moving + n_moving)
+                continue
+            for slot in range(first_slot, first_slot + block.rows):
+                block.at[slot] = self.roots[first_tree + tree]
+                block.edges[slot] = 0
             if block.stride == 1 and self.chains and self.q == 2:
                 self.follow(block, first_slot)
             for slot in range(first_slot, first_slot + block.rows):
@@ -346,40 +387,35 @@ cdef class Walker:
     cdef int open(self, Block* block, const double[:, ::1] X, Py_ssize_t copies=1) except -1:
         if X.shape[1] != self.n_columns:
             raise ValueError(f"the forest has {self.n_columns} columns, the rows {X.shape[1]}")
-        return open_block(block, X.shape[0], copies * X.shape[1])
+        return open_block(block, X.shape[0], X.shape[1], copies)
 
     def path_lengths(self, const double[:, ::1] X, bint per_tree):
-        """h(x) as rows x trees, or else E(h(x)) as rows x 1."""
-        result = np.zeros((X.shape[0], self.n_trees if per_tree else 1))
-        cdef double[:, ::1] lengths = result
-        cdef Py_ssize_t start = 0, first_tree, n_trees, tree, i, slot
-        cdef double* total
+        """h(x) as rows x trees, flattened, or else E(h(x))."""
+        result = np.zeros(X.shape[0] * (self.n_trees if per_tree else 1))
+        cdef double[::1] lengths = result
+        cdef Py_ssize_t start = 0, first_tree, n_trees, tree, i, slot, t = self.n_trees
         cdef Block block
         self.open(&block, X)
         with nogil:
             while start < X.shape[0]:
                 load_block(&block, &X[start, 0], X.shape[0] - start, X.shape[1])
-                total = &lengths[start, 0]
                 first_tree = 0
-                while first_tree < self.n_trees:
+                while first_tree < t:
                     n_trees = self.descend(&block, first_tree)
-                    for tree in range(n_trees):
-                        slot = tree * block.width
-                        for i in range(block.rows):
-                            if per_tree:
-                                lengths[start + i, first_tree + tree] = self.length(
-                                    &block, slot + i
-                                )
-                            else:
-                                total[i] += self.length(&block, slot + i)
+                    for tree in range(first_tree, first_tree + n_trees):
+                        slot = (tree - first_tree) * block.width
+                        for i in range(block.rows if per_tree else 0):
+                            lengths[(start + i) * t + tree] = self.length(&block, slot + i)
+                        for i in range(0 if per_tree else block.rows):
+                            lengths[start + i] += self.length(&block, slot + i)
                     first_tree += n_trees
-                if not per_tree:
-                    for i in range(block.rows):
-                        total[i] /= self.n_trees
+                for i in range(0 if per_tree else block.rows):
+                    lengths[start + i] /= t
                 start += block.rows
             free(block.allocation)
         return result
 
 
+include "_bounds.pxi"
 include "_blame.pxi"
 include "_attention.pxi"

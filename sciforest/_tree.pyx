@@ -246,17 +246,14 @@ cdef class Grower:
     ) noexcept nogil:
         """Add each candidate's term number `term` to its projections."""
         cdef double* column = &self.lanes[1, 0]
-        cdef const double* row
-        cdef Py_ssize_t j[LANES]
-        cdef Py_ssize_t i, lane
-        for lane in range(LANES):
-            j[lane] = self.lane_attributes[lane, term]
-            if lane >= active:
-                self.lane_weights[term, lane] = 0
-        for i in range(m):
-            row = &self.X[rows[i], 0]
-            for lane in range(LANES):
-                column[i * LANES + lane] = row[j[lane]]
+        cdef const double* values
+        cdef Py_ssize_t i, lane, d = self.X.shape[1]
+        for lane in range(active):
+            values = &self.X[0, self.lane_attributes[lane, term]]
+            for i in range(m):
+                column[i * LANES + lane] = values[rows[i] * d]
+        for lane in range(active, LANES):
+            self.lane_weights[term, lane] = 0
         add_term(
             &self.lanes[0, 0], column, m, term == 0,
             &self.lane_weights[term, 0], &self.lane_centres[term, 0],

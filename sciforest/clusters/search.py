@@ -33,13 +33,16 @@ def _split_regardless(D: np.ndarray, K: int, I_max: int, k_means: KMeans) -> np.
     """Up to K centroids, always making the split that saves the most squared error."""
     members, mu = [D], [D[0]]
     splits: list[Split | None] = []
+    savings: list[float] = []
     while len(mu) < K:
-        splits += [try_split(rows, I_max, k_means) for rows in members[len(splits) :]]
-        i = int(np.argmax([split.error_saved if split else -np.inf for split in splits]))
+        for rows in members[len(splits) :]:
+            splits.append(split := try_split(rows, I_max, k_means))
+            savings.append(split.SSE - sum(split.children.errors.tolist()) if split else -np.inf)
+        i = savings.index(max(savings))
         if not (split := splits.pop(i)):
             break
         rows, children = members.pop(i), split.children
-        del mu[i]
+        del mu[i], savings[i]
         members += [rows.compress(children.labels == side, axis=0) for side in (0, 1)]
         mu += list(children.mu)
     return np.array(mu)

@@ -160,6 +160,8 @@ class Detector(Scorer):
 
     def anomaly_score(self, X: Any) -> np.ndarray:
         """One float64 per row; higher is more anomalous."""
+        if getattr(self, "backend", None) != "python" and self._fitted_encoder().is_encoded(X):
+            return self._score(Encoded(X))
         return self._in_chunks(self._align(X), self._score)
 
     def set_threshold(self, X: Any, false_alarm_rate: float) -> Self:
@@ -195,7 +197,7 @@ class Detector(Scorer):
     def _in_chunks(self, table: Table, work: Callable[[Encoded], np.ndarray]) -> np.ndarray:
         """`work` on every row, holding only a few encoded chunks at a time."""
         encoder = self.encoder_
-        if table.n_rows <= 256:
+        if table.n_rows <= min(threads.FEWEST_SHARED_ROWS, encoder.chunk_rows):
             return work(encoder.encode(table, _WHOLE))
         empty = work(encoder.encode(table, slice(0)))
         result = np.empty((table.n_rows, *empty.shape[1:]), empty.dtype)

@@ -3,17 +3,19 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from sciforest.core.kernels import kernel
 from sciforest.core.schema import Rows, Schema
 from sciforest.core.storage import require, require_array, storable
 from sciforest.core.tables import Table, spread_rows
-from sciforest.core.threads import pieces
+from sciforest.core.threads import FEWEST_SHARED_ROWS, pieces
 
 LARGEST = 1e100  # values are clipped here, so squares and weighted sums stay finite
 _SAMPLE_ROWS = 1024
+_FLOAT64 = np.dtype(np.float64)
 _REACH = 1000  # in training ranges
 
 
@@ -109,20 +111,33 @@ class Encoder:
         measured = np.array([coder is None for coder in self.schema.coders])[self.schema.sources]
         with np.errstate(over="ignore"):
             margin = np.where(measured, _REACH * (self.high - self.low), np.inf)
-            return np.array([[self.low - margin], [self.high + margin]])
+            return np.array([self.low - margin, self.high + margin])
 
     @cached_property
     def _ordinary(self) -> tuple[np.ndarray, np.ndarray]:
         """Values between these need no filling, clipping or remark."""
         return np.maximum(self._reach[0], -LARGEST), np.minimum(self._reach[1], LARGEST)
 
+    @cached_property
+    def _plain_bounds(self) -> bytes | None:
+        plain = self.schema.all_numbers and not self._rescales
+        return np.array(self._ordinary).tobytes() if plain else None
+
+    def is_encoded(self, X: Any) -> bool:
+        """X is a small array that `encode` would leave as it is. Needs the compiled kernels."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype is _FLOAT64
+            and (bounds := self._plain_bounds) is not None
+            and kernel("_traverse").is_within(X, bounds, FEWEST_SHARED_ROWS)
+        )
+
     def encode(self, aligned: Table, rows: Rows) -> Encoded:
         """Encode some rows of a table that `schema.align` returned."""
         schema = self.schema
         X = schema.features(aligned, rows)
         tails = None if schema.all_numbers else schema.tails(aligned, rows, len(X))
-        low, high = self._ordinary
-        if not self._rescales and np.count_nonzero((low <= X) & (high >= X)) == X.size:
+        if not self._rescales and _is_between(X, *self._ordinary):
             return Encoded(X, tails)
 
         def per_column(cells: np.ndarray) -> np.ndarray | None:
@@ -144,14 +159,20 @@ class Encoder:
 
 def _chunk_rows(n_features: int) -> int:
     """Whole kernel blocks, few enough to stay in cache."""
-    return 256 * min(32, 512 // n_features + 1)
+    return 1024 * min(8, 128 // n_features) or 256
 
 
 def _reduce(ufunc: np.ufunc, X: np.ndarray) -> np.ndarray:
-    """Reduce over rows. Laying 64 of them end to end makes NumPy fast on narrow tables."""
-    if len(X) % 64 == 0:
-        X = ufunc.reduce(X.reshape(len(X) // 64, -1)).reshape(64, -1)
+    """Reduce over rows. Laying 32 of them end to end makes NumPy fast on narrow tables."""
+    if groups := len(X) // 32:
+        folded = ufunc.reduce(X[: 32 * groups].reshape(groups, -1)).reshape(32, -1)
+        X = np.concatenate([folded, X[32 * groups :]])
     return ufunc.reduce(X)
+
+
+def _is_between(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:
+    least, most = (_reduce(np.minimum, X), _reduce(np.maximum, X)) if len(X) > 256 else (X, X)
+    return np.count_nonzero((low <= least) & (high >= most)) == least.size
 
 
 def _refuse_infinities(X: np.ndarray, table: Table, rows: Rows, sources: np.ndarray) -> None:
@@ -185,7 +206,7 @@ def _median_and_spread(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     columns = sample.T.copy()
     median = quantile(columns, 0.5)
-    deviations = np.abs(columns / 2 - median[:, None] / 2)
+    deviations = np.abs(columns[:, :: 1 + len(sample) // 128] / 2 - median[:, None] / 2)
     deviations[deviations == 0] = np.nan
     return median, quantile(deviations, 0.9)
 

@@ -21,13 +21,10 @@ def instruction_sets() -> list[str]:
     ]
 
 
-def kernel(name: str) -> ModuleType:
-    """The widest build of a kernel, or the one that `$SCIFOREST_SIMD` names."""
-    return _build(name, os.environ.get("SCIFOREST_SIMD") or instruction_sets()[-1])
-
-
 @cache
-def _build(name: str, target: str) -> ModuleType:
+def kernel(name: str) -> ModuleType:
+    """The widest build of a kernel, or the one that `$SCIFOREST_SIMD` names at its first use."""
+    target = os.environ.get("SCIFOREST_SIMD") or instruction_sets()[-1]
     if target not in instruction_sets():
         choices = ", ".join(instruction_sets())
         raise ValueError(f"SCIFOREST_SIMD is {target!r}, but this machine runs only: {choices}")

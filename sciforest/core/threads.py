@@ -7,6 +7,7 @@ from typing import TypeVar
 from joblib import effective_n_jobs
 
 Result = TypeVar("Result")
+FEWEST_SHARED_ROWS = 1024  # for fewer, a thread costs more time than it saves
 
 
 def pieces(length: int, size: int) -> list[slice]:
@@ -32,5 +33,5 @@ def run(
 
 
 def fair_share(n_rows: int, n_jobs: int | None) -> int:
-    """Rows per part, so that every thread gets some, but never so few that threads cost time."""
-    return max(1024, -(-n_rows // effective_n_jobs(n_jobs)))
+    """Rows per part, so that every thread gets some."""
+    return max(FEWEST_SHARED_ROWS, -(-n_rows // effective_n_jobs(n_jobs)))

@@ -39,14 +39,14 @@ class AttendedForest(Cached):
         n_jobs: int | None,
     ) -> Self:
         forest, X, leaf_rows = grow_with_rows(recipe, take, n_rows, seed, backend, n_jobs)
-        Z = am_c_iforest.standardise(X, *scales)
         if leaf_rows is None:
+            Z = am_c_iforest.standardise(X, *scales)
             make_keys = am_c_iforest.leaf_keys if per_leaf else am_c_iforest.tree_keys
             keys = np.vstack(make_keys(forest.trees, X, Z, seed))
         else:
             sizes = forest.size[forest.right < 0]
             runs = np.ones(len(sizes), np.int64) if per_leaf else forest.n_leaves
-            keys = kernel("_traverse").keys(Z, leaf_rows, sizes, runs)
+            keys = kernel("_traverse").keys(X, *scales, leaf_rows, sizes, runs)
         untuned = cls(forest, *scales, keys, 1.0, 0.0, np.full(recipe.t, 1 / recipe.t))
         X = take(am_c_iforest.bandwidth_rows(n_rows))
         omega = attention.bandwidth(untuned.distances(X, backend))

@@ -109,7 +109,7 @@ class Forest(Cached):
     def path_lengths(self, X: np.ndarray, backend: str) -> np.ndarray:
         """h(x), rows x trees."""
         if backend == "cython":
-            return self.walker.path_lengths(X, True)
+            return self.walker.path_lengths(X, True).reshape(len(X), len(self.n_nodes))
         ranged = self.acceptable_range
         lengths = [[reference.path_length(x, T, ranged) for T in self.trees] for x in X]
         return np.reshape(lengths, (len(X), len(self.trees)))
@@ -117,7 +117,7 @@ class Forest(Cached):
     def expected_path_lengths(self, X: np.ndarray, backend: str) -> np.ndarray:
         """E(h(x)) for each row."""
         if backend == "cython":
-            return self.walker.path_lengths(X, False)[:, 0]
+            return self.walker.path_lengths(X, False)
         ranged = self.acceptable_range
         return np.array([reference.expected_path_length(x, self.trees, ranged) for x in X])
 

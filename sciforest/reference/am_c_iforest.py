@@ -34,7 +34,8 @@ def child_seed(seed: int, number: int) -> int:
 
 def bandwidth_rows(n: int) -> np.ndarray:
     """The rows of a cluster that set its ω."""
-    return np.linspace(0, n - 1, min(n, BANDWIDTH_ROWS)).astype(int)
+    count = min(n, BANDWIDTH_ROWS)
+    return np.arange(count) * n // count
 
 
 @dataclass

@@ -48,9 +48,9 @@ def key_distances(
 
 
 def bandwidth(distances: np.ndarray) -> float:
-    """ω: the median of some training rows' non-zero key distances."""
+    """ω: the upper median of some training rows' non-zero key distances."""
     positive = distances[distances > 1e-12]  # a repeated row misses its key only by rounding
-    return float(np.median(positive)) if len(positive) else 1.0
+    return float(np.sort(positive)[len(positive) // 2]) if len(positive) else 1.0
 
 
 def attention_weights(

@@ -80,29 +80,32 @@ def perturbation(deviations: np.ndarray) -> np.ndarray:
 
 
 class Split(NamedTuple):
-    """A cluster's two children, and what they gain over it."""
+    """A cluster's two children, and its own squared error."""
 
     children: Clusters
-    bic_gain: float
-    error_saved: float
+    SSE: float
+
+    @property
+    def bic_gain(self) -> float:
+        """Line 6."""
+        _, mu, sizes, errors = self.children
+        BIC_split = bic(sizes, errors.sum(), mu.shape[1])
+        BIC_nosplit = bic(sizes.sum(keepdims=True), self.SSE, mu.shape[1])
+        return BIC_split - BIC_nosplit
 
 
 def try_split(C_i: np.ndarray, I_max: int, k_means: KMeans = k_means) -> Split | None:
-    """Lines 4 to 6. None if the cluster has too few rows, or too few distinct ones."""
+    """Lines 4 and 5. None if the cluster has too few rows, or too few distinct ones."""
     if len(C_i) <= 2:
         return None
     centred = C_i - C_i[0]  # identical rows become exact zeros
     deviations = centred - centred.sum(axis=0) / len(C_i)
-    SSE, M = float(np.einsum("ij,ij->", deviations, deviations)), C_i.shape[1]
+    SSE = float(np.vdot(deviations, deviations))
     if SSE <= SMALLEST_VARIANCE:
         return None
     mu_i, delta = C_i[0] - deviations[0], perturbation(deviations)
-    children = k_means(C_i, np.array([mu_i + delta, mu_i - delta]), I_max)  # lines 4 and 5
-    if len(children.mu) < 2:
-        return None
-    BIC_split = bic(children.sizes, children.errors.sum(), M)  # line 6
-    BIC_nosplit = bic(np.array([len(C_i)]), SSE, M)
-    return Split(children, BIC_split - BIC_nosplit, SSE - children.errors.sum())
+    children = k_means(C_i, np.array([mu_i + delta, mu_i - delta]), I_max)
+    return Split(children, SSE) if len(children.mu) == 2 else None
 
 
 def initial_centroids(D: np.ndarray, K: int, seed: int) -> np.ndarray:
@@ -132,7 +135,7 @@ def x_means(
         accepted = better[: K_max - len(mu)]  # line 7
         if not accepted:  # line 8
             return labels, np.array(mu)  # line 9
-        for i, (children, _, _) in accepted:
+        for i, (children, _) in accepted:
             labels[labels == i] = np.where(children.labels, len(mu), i)
             mu[i] = children.mu[0]
             mu.append(children.mu[1])

@@ -50,7 +50,7 @@ class StreamingAMCIForest(Scorer):
     window_size : int
         The latest rows that are learned from, W.
     refresh_interval : int or None
-        Rows between refreshes, R. None is half a window.
+        Rows between refreshes, R. None is one window; fewer follow a change sooner, and cost more.
     stride : int
         The paper's r: refreshes happen only at multiples of it after the first full window.
     warm_up : int or None
@@ -259,7 +259,7 @@ class StreamingAMCIForest(Scorer):
 
     def _next_refresh(self, n_seen: int) -> int:
         W = self.window_size
-        R = -(-(self.refresh_interval or W // 2) // self.stride) * self.stride
+        R = -(-(self.refresh_interval or W) // self.stride) * self.stride
         if n_seen >= W:
             return n_seen + R
         if self.warm_up is None:

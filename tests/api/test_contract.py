@@ -105,6 +105,7 @@ def test_missing_extension_says_how_to_build_it(monkeypatch):
     monkeypatch.setattr(kernels, "find_spec", lambda name: None)
     monkeypatch.setattr(kernels, "instruction_sets", kernels.instruction_sets.__wrapped__)
     monkeypatch.delenv("SCIFOREST_SIMD", raising=False)
+    kernels.kernel.cache_clear()
     with pytest.raises(ImportError, match="pip install"):
         IForest().fit(X)
     assert IForest(2, backend="python").fit_score(X).shape == (300,)

@@ -103,8 +103,24 @@ def test_threads_and_batches_change_nothing(forest):
     scores = serial.anomaly_score(X)
     assert_array_equal(threaded.anomaly_score(X), scores)
     assert_array_equal(threaded.path_lengths(X), serial.path_lengths(X))
-    for size in 1, 2, 9, 255, 257:
+    for size in 1, 2, 9, 255, 1025:
         assert_array_equal(serial.anomaly_score(X[77 : 77 + size]), scores[77 : 77 + size])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SCiForest(3, n_attributes=3),
+        SCiForest(1, max_samples=4000),  # more segments than queues
+        IForest(3, max_samples=4000, acceptable_range=True),  # ranks, then a walk
+        IForest(700, acceptable_range=True),  # too many thresholds to rank
+    ],
+    ids=str,
+)
+def test_full_blocks_agree_with_lone_rows(model):
+    X = np.random.default_rng(0).standard_t(3, size=(4000, 1 if model.n_estimators > 100 else 3))
+    lengths = clone(model).set_params(random_state=0).fit(X).path_lengths
+    assert_array_equal(lengths(2 * X[:1500])[::7], [lengths([2 * x])[0] for x in X[:1500:7]])
 
 
 def test_estimator_is_the_papers_algorithm_on_the_raw_rows():
