@@ -362,7 +362,9 @@ cdef class Walker:
         for tree in range(n_trees):
             first_slot = tree * block.width
             if sweeping:
-                n_moving += self.sweep_trunk(block, first_tree + tree, first_slot, moving + n_moving)
+                n_moving += self.sweep_trunk(
+                    block, first_tree + tree, first_slot, moving + n_moving
+                )
                 continue
             for slot in range(first_slot, first_slot + block.rows):
                 block.at[slot] = self.roots[first_tree + tree]

@@ -18,15 +18,15 @@ class Memory:
     n_rows: int
     values: np.ndarray
     arrival: np.ndarray  # each row's number in the stream, from 0
+    scores: np.ndarray  # on arrival; 0 during warm-up
     alarmed: np.ndarray  # it scored above the automatic fence when it arrived
     in_burst: np.ndarray  # as last judged
 
     @classmethod
     def empty(cls, columns: Columns, room: int) -> "Memory":
         nothing = np.zeros(0, bool)
-        memory = cls(
-            columns, 0, np.empty((0, len(columns.kinds))), np.zeros(0, np.int64), nothing, nothing
-        )
+        values = np.empty((0, len(columns.kinds)))
+        memory = cls(columns, 0, values, np.zeros(0, np.int64), np.zeros(0), nothing, nothing)
         return memory.keeping(nothing, 0, room, drop_empty=False)
 
     @property
@@ -52,6 +52,7 @@ class Memory:
             len(values),
             np.concatenate([values, np.full((room, values.shape[1]), np.nan)]),
             np.append(self.arrival[kept], np.arange(n_seen, n_seen + room)),
+            np.append(self.scores[kept], np.zeros(room)),
             np.append(self.alarmed[kept], np.zeros(room, bool)),
             np.append(self.in_burst[kept], np.zeros(room, bool)),
         )
@@ -59,6 +60,7 @@ class Memory:
     def _validate(self) -> None:
         size = len(self.arrival)
         require_array(self.arrival, np.int64, (size,), "row numbers")
+        require_array(self.scores, np.float64, (size,), "scores")
         require_array(self.alarmed, np.bool_, (size,), "alarms")
         require_array(self.in_burst, np.bool_, (size,), "bursts")
         require(

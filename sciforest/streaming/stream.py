@@ -20,6 +20,7 @@ from sciforest.streaming.memory import Memory, sample_of_past
 
 _REFRESHES_KEPT = 1000
 _FENCE_ROWS = 1024
+_WANDERING_REFRESHES = 3  # one shift, even a gradual one, surprises fewer models in a row
 _SHIFT_RATE = 0.5  # a lasting alarm rate above this means that the past no longer applies
 
 
@@ -33,6 +34,7 @@ class Refresh:
     n_learned: int  #: How many rows the model was fitted to.
     n_held_back: int  #: How many rows of the window were left out as a burst.
     threshold: float  #: The alarm threshold until the next refresh.
+    hindsight: float  #: The threshold that the scores since the last refresh called for, or NaN.
 
     def _validate(self) -> None:
         require(min(self.row, self.n_clusters, self.n_learned, self.n_held_back) >= 0, "refresh")
@@ -291,7 +293,7 @@ class StreamingAMCIForest(Scorer):
         if self.model_ is not None and self.n_unscored_:
             table = memory.columns.unpack(memory.values[rows], self.learned_columns_)
             scores = self.model_.anomaly_score(table)
-            memory.alarmed[rows] = scores > self.fence_
+            memory.scores[rows], memory.alarmed[rows] = scores, scores > self.fence_
         self.n_unscored_ = 0
         return scores
 
@@ -319,7 +321,14 @@ class StreamingAMCIForest(Scorer):
             )
             fence = model._fence(scores)
             held_back = memory.n_rows - len(learned)
-            refresh = Refresh(n_seen, model.n_clusters_, len(learned), held_back, model.threshold_)
+            # Where columns keep wandering, new rows always score above the rows learned from.
+            hindsight = self._hindsight(memory, model)
+            earlier = [past.hindsight for past in self.refreshes_[1 - _WANDERING_REFRESHES :]]
+            least = np.fmin.reduce([hindsight, *earlier])
+            model.threshold_ = float(np.fmax(model.threshold_, least))
+            refresh = Refresh(
+                n_seen, model.n_clusters_, len(learned), held_back, model.threshold_, hindsight
+            )
             self.refreshes_ = (*self.refreshes_[1 - _REFRESHES_KEPT :], refresh)
         self.memory_, self.model_, self.learned_columns_, self.fence_ = (
             memory,
@@ -328,14 +337,24 @@ class StreamingAMCIForest(Scorer):
             fence,
         )
 
+    def _hindsight(self, memory: Memory, model: AMCIForest) -> float:
+        since = self.refreshes_[-1].row if self.refreshes_ else 0
+        scores = memory.scores[(memory.arrival >= since) & ~memory.in_burst & (memory.scores > 0)]
+        if not len(scores):
+            return np.nan
+        if model._automatic:
+            return model._fence(scores)
+        return float(np.quantile(scores, 1 - float(self.contamination)))
+
     def _worth_keeping(self, memory: Memory, n_seen: int) -> np.ndarray:
         """Mark the window's bursts, and choose the rows to remember."""
         start = int(memory.arrival.searchsorted(n_seen - self.window_size))
         window, lasting_rate = slice(start, memory.n_rows), 0.0
         if self.hold_back_bursts:
-            bursts, lasting_rate = find_bursts(memory.alarmed[window], self.window_size)
+            n_unjudged = np.count_nonzero(memory.scores[window] == 0)
+            bursts, lasting_rate = find_bursts(memory.alarmed[window], self.window_size, n_unjudged)
             # The warm-up rows are always learned, so that something is.
-            memory.in_burst[window] = bursts & (memory.arrival[window] >= (self.warm_up or 0))
+            memory.in_burst[window] = bursts & (memory.scores[window] > 0)
         kept = np.zeros(len(memory.arrival), bool)
         kept[window] = True
         if lasting_rate <= _SHIFT_RATE:
