@@ -60,9 +60,7 @@ def ablation():
     for name in entries():
         drawn = list(samples(name))
         for step, make in steps.items():
-            runs = [
-                accuracy(y, -make(random_state=s).fit(X).score_samples(X)) for s, X, y in drawn
-            ]
+            runs = [accuracy(y, -make(random_state=s).fit(X).score_samples(X)) for s, X, y in drawn]
             results[step][name] = np.mean(runs, axis=0)
     write(
         "ablation",

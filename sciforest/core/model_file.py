@@ -80,7 +80,7 @@ def _unpack(content: bytes, run_time: dict[str, Any]) -> Any:
             f"it has format {header['format']}, and this sciforest reads format {FORMAT}; "
             "upgrade sciforest"
         )
-    require("state" in header["model"] and "parameters" in header["model"], "model")
+    require(header["model"].get("state") and "parameters" in header["model"], "model")
     return rebuild(header["model"], {int(name): a for name, a in arrays.items()}, run_time)
 
 

@@ -37,7 +37,7 @@ class AttentiveDetector(PathDetector):
         parameters.choice("keys", self.keys, "tree", "leaf")
 
     def _fit(self, table: Table) -> None:
-        if not self.acceptable_range:
+        if self.trees == "iforest":
             self.encoder_.refuse_overflowing_range(table, type(self).__name__)
         self.forest_ = self._grow(table)
 

@@ -21,6 +21,8 @@ from sciforest.streaming.memory import Memory, sample_of_past
 _REFRESHES_KEPT = 1000
 _FENCE_ROWS = 1024
 _WANDERING_REFRESHES = 3  # one shift, even a gradual one, surprises fewer models in a row
+_FEWEST_IN_HINDSIGHT = 128
+_LARGEST = 8e307  # a forest refuses a column whose range overflows, and a stream must go on
 _SHIFT_RATE = 0.5  # a lasting alarm rate above this means that the past no longer applies
 
 
@@ -45,7 +47,7 @@ class StreamingAMCIForest(Scorer):
     """An `AMCIForest` that is rebuilt from a sliding window as rows arrive.
 
     It judges each row by its values alone, so it misses anomalies that lie in the order of
-    ordinary values, and a column that only ever grows keeps raising alarms.
+    ordinary values. A column that only ever grows makes it less sensitive in the others.
 
     Parameters
     ----------
@@ -308,7 +310,7 @@ class StreamingAMCIForest(Scorer):
             self.changing_columns,
         )
         learned = np.flatnonzero(~memory.in_burst[: memory.n_rows])
-        values = memory.values.take(learned, axis=0)
+        values = memory.values.take(learned, axis=0).clip(-_LARGEST, _LARGEST)
         columns = np.flatnonzero(~np.isnan(values).all(axis=0))
         model, fence = None, np.nan
         if len(columns):
@@ -340,7 +342,7 @@ class StreamingAMCIForest(Scorer):
     def _hindsight(self, memory: Memory, model: AMCIForest) -> float:
         since = self.refreshes_[-1].row if self.refreshes_ else 0
         scores = memory.scores[(memory.arrival >= since) & ~memory.in_burst & (memory.scores > 0)]
-        if not len(scores):
+        if len(scores) < _FEWEST_IN_HINDSIGHT:
             return np.nan
         if model._automatic:
             return model._fence(scores)
@@ -351,7 +353,7 @@ class StreamingAMCIForest(Scorer):
         start = int(memory.arrival.searchsorted(n_seen - self.window_size))
         window, lasting_rate = slice(start, memory.n_rows), 0.0
         if self.hold_back_bursts:
-            n_unjudged = np.count_nonzero(memory.scores[window] == 0)
+            n_unjudged = int(np.count_nonzero(memory.scores[window] == 0))
             bursts, lasting_rate = find_bursts(memory.alarmed[window], self.window_size, n_unjudged)
             # The warm-up rows are always learned, so that something is.
             memory.in_burst[window] = bursts & (memory.scores[window] > 0)

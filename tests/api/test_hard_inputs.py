@@ -8,13 +8,15 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
-from sciforest import Blend, FairCutForest, IForest, SCiForest, detectors
+from sciforest import AMCIForest, AMIForest, Blend, FairCutForest, IForest, SCiForest, detectors
 
 DETECTORS = {
     "SCiForest": SCiForest,
     "IForest": IForest,
     "FairCutForest": FairCutForest,
     "Blend": Blend,
+    "AMIForest": AMIForest,
+    "AMCIForest": AMCIForest,
     **{name: getattr(detectors, name) for name in detectors.__all__ if name != "SharedNeighbors"},
     "LOF-UB": partial(detectors.LOF, min_neighbors=15),
     "dynamic HBOS": partial(detectors.HBOS, bins="dynamic"),

@@ -10,7 +10,15 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 import sciforest
-from sciforest import Blend, FairCutForest, IForest, SCiForest
+from sciforest import (
+    AMCIForest,
+    AMIForest,
+    Blend,
+    FairCutForest,
+    IForest,
+    SCiForest,
+    StreamingAMCIForest,
+)
 from sciforest.core.model_file import ModelFileError, pack
 
 FILES = Path(__file__).parents[1] / "files"
@@ -25,10 +33,16 @@ def table(n=60):
     }
 
 
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
+DAMAGED = [
+    SCiForest(3, max_samples=12, n_attributes=3, random_state=0),
+    StreamingAMCIForest(2, window_size=30, warm_up=9, max_clusters=2, keys="leaf", random_state=0),
+]
+
+
+@pytest.fixture(scope="module", params=DAMAGED, ids=["forest", "stream"])
+def saved(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "model.npz"
-    SCiForest(3, max_samples=12, n_attributes=3, random_state=0).fit(table()).save(path)
+    request.param.fit(table()).save(path)
     return path.read_bytes(), path
 
 
@@ -52,6 +66,20 @@ def test_round_trip_and_the_same_file_from_both_backends(forest, tmp_path):
         assert_array_equal(loaded.decision_function(table(90)), model.decision_function(table(90)))
         assert_array_equal(loaded.explain(table(90)), model.explain(table(90)))
     assert (tmp_path / "cython").read_bytes() == (tmp_path / "python").read_bytes()
+
+
+@pytest.mark.parametrize("forest", [AMIForest, AMCIForest, AMCIForest.as_published])
+def test_round_trip_with_fitted_attention(forest, tmp_path):
+    model = forest(n_estimators=3, random_state=0).fit(table())
+    model.fit_attention(table(), np.arange(60) % 9 == 0).save(tmp_path / "model")
+    loaded = sciforest.load(tmp_path / "model")
+    assert_array_equal(loaded.decision_function(table(90)), model.decision_function(table(90)))
+
+
+def test_a_stored_stream_carries_on():
+    stream = sciforest.load(FILES / "format-1-stream.npz")
+    assert np.isfinite(stream.process(table(100))).all()
+    assert [refresh.row for refresh in stream.refreshes_] == [9, 18, 30, 60, 90, 120, 150]
 
 
 @pytest.mark.parametrize("path", sorted(FILES.glob("format-*.npz")), ids=lambda path: path.stem)
@@ -121,6 +149,8 @@ def test_a_resealed_edit_is_refused_or_harmless(saved, data):
         return
     names = getattr(model, "feature_names_in_", table())
     rows = dict(zip(names, table().values(), strict=True))
+    if getattr(model, "model_", model) is None:  # a stream that has lost its model warms up again
+        return
     assert np.isfinite(model.anomaly_score(rows)).all()
     assert model.explain(rows).sum(axis=1) == pytest.approx(1)
 

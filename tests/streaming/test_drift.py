@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -63,6 +66,25 @@ def test_alarm_rate_on_a_steady_stream():
     assert alarms_for(rows, 0).mean() <= 0.05
     stream = StreamingAMCIForest(contamination=0.01, random_state=0)
     assert stream.process(rows, return_alarms=True)[1][W:].mean() == pytest.approx(0.01, rel=0.4)
+
+
+@pytest.mark.parametrize("contamination", ["auto", 0.02])
+def test_a_column_that_keeps_rising_does_not_keep_raising_alarms(contamination):
+    rows = np.random.default_rng(0).normal(size=(8 * W, 4))
+    rows[:, 0] += np.arange(8 * W) / 300
+    planted = np.arange(6 * W, 8 * W, 500)
+    rows[planted, 1:] += 8
+    stream = StreamingAMCIForest(contamination=contamination, random_state=0)
+    alarms = stream.process(rows, return_alarms=True)[1]
+    assert alarms[4 * W :].mean() <= 0.1
+    assert alarms[planted].all()
+
+
+@pytest.mark.real_data
+def test_a_pump_that_is_still_warming_up():
+    path = Path(os.environ["SCIFOREST_DATA"], "streams", "skab-anomaly-free.csv")
+    rows = np.loadtxt(path, delimiter=";", skiprows=1, usecols=range(1, 9))
+    assert alarms_for(rows, 0)[W:].mean() <= 0.05
 
 
 @pytest.mark.real_data

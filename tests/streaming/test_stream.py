@@ -70,8 +70,8 @@ def test_warm_up_and_refresh_schedule():
     scores, alarms = stream.process(np.tile(numbers(), (12, 1)), return_alarms=True)
     assert_array_equal(np.isnan(scores), np.arange(12 * N) < 256)
     assert not alarms[:256].any()
-    assert [r.row for r in stream.refreshes_] == [256, 512, 1024, 2048, 4096, 6144, 8192]
-    assert (stream.n_rows_seen_, stream.rows_until_refresh_) == (8400, 1840)
+    assert [r.row for r in stream.refreshes_] == [256, 512, 1024, 2048, 4096, 8192]
+    assert (stream.n_rows_seen_, stream.rows_until_refresh_) == (8400, 3888)
 
 
 @pytest.mark.parametrize("value", [0.1, np.nan])
@@ -84,6 +84,12 @@ def test_identical_rows(value):
 def test_a_stream_that_alarms_from_the_start_keeps_its_model():
     stream = StreamingAMCIForest(5, warm_up=32, random_state=0)
     assert not np.isnan(stream.process(np.arange(2000.0)[:, None] ** 3)[32:]).any()
+
+
+def test_enormous_cells_do_not_stop_the_stream():
+    rows = numbers()
+    rows[:2, 0] = 1.7e308, -1.7e308
+    assert np.isfinite(StreamingAMCIForest(5, random_state=0).process(rows)[256:]).all()
 
 
 def test_sciforest_trees():
