@@ -25,10 +25,10 @@ def draw(models):
         scores = model.fit_score(X)
         rank = 100 * np.searchsorted(np.sort(scores), model.anomaly_score(plane)) / len(X)
         shading = ax.contourf(
-            axis, axis, rank.reshape(80, 80), [0, 25, 50, 75, 90, 97, 100], cmap="Blues", alpha=0.8
+            axis, axis, rank.reshape(80, 80), [0, 25, 50, 75, 90, 97, 100], cmap="Blues", alpha=0.6
         )
         ax.scatter(*X.T, s=2, color="k", linewidths=0)
-        ax.scatter(*X[scores.argsort(kind="stable")[-5:]].T, s=14, color="orange", linewidths=0)
+        ax.scatter(*X[scores.argsort(kind="stable")[-5:]].T, s=14, color="darkorange", linewidths=0)
         ax.set(title=title, aspect="equal", xticks=[], yticks=[])
     figure.colorbar(shading, ax=axes, label="Rows that score lower (%)", shrink=0.8)
 

@@ -27,7 +27,7 @@ class OneClassSVM(PointDetector):
     nu : float
         About this share of the training rows lies outside the boundary.
     gamma : float or "scale"
-        The kernel is exp(-γ |x - y|²). "scale" is 1 over the sum of the columns' variances.
+        The kernel is exp(-γ ‖x - y‖²). "scale" is 1 over the sum of the columns' variances.
     variant : "plain" or "eta"
         Amer, Goldstein and Abdennadher's eta variant refits on the most normal rows until they
         stay the same, at most 20 times.
