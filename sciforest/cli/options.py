@@ -104,7 +104,7 @@ detector_options = option_group(
     click.option(
         "--method",
         type=click.Choice(list(METHODS), case_sensitive=False),
-        default="sciforest",
+        default="blend",
         show_default=True,
         help="The detector.",
     ),

@@ -122,7 +122,7 @@ def test_a_million_rows(benchmark, million_rows, tmp_path, monkeypatch, tool, jo
 
 
 @pytest.mark.benchmark(group="command line: 10,000,000 rows")
-@pytest.mark.parametrize("method", ["iforest", "sciforest"])
+@pytest.mark.parametrize("method", ["iforest", "sciforest", "blend"])
 def test_ten_million_rows_stay_under_a_gigabyte(benchmark, tmp_path, method):
     source, output = gaussian_csv(tmp_path / "in.csv", 10_000_000), tmp_path / "out.csv"
     options = ["-o", output, "--report", tmp_path / "report.html", "--method", method]

@@ -36,7 +36,7 @@ def test_help_imports_nothing_heavy():
 
 def test_a_data_set_scores_as_in_python(run):
     X, y = datasets.load("wdbc")
-    scores = sciforest.SCiForest(random_state=3).fit(X).anomaly_score(X)
+    scores = sciforest.Blend(random_state=3).fit(X).anomaly_score(X)
     lines = run("score", "--dataset", "wdbc", "--seed", "3", "--top", "4").stdout.splitlines()
     assert f"AUC {roc_auc_score(y, scores):.4f}" in lines[1]
     assert f"average precision {average_precision_score(y, scores):.4f}" in lines[1]
@@ -119,7 +119,7 @@ def test_typed_outputs_change_no_cell(run, log, save):
 def test_json_objects_keep_their_text(run):
     lines = [f'{{"a": {i}.50, "b": {{"c": [1, "=x"]}}, "ok": true}}' for i in range(9)] + ["{ }"]
     Path("in.jsonl").write_text("\n".join(lines))
-    run("score", "in.jsonl", "-o", "out.jsonl")
+    run("score", "in.jsonl", "-o", "out.jsonl", "--method", "sciforest")
     for before, after in zip(lines, Path("out.jsonl").read_text().splitlines(), strict=True):
         assert after.startswith(before[:-1].rstrip())
         assert 0 < json.loads(after)["anomaly_score"] < 1
@@ -143,7 +143,7 @@ def test_batches_and_threads_change_nothing(run, log, save, monkeypatch):
     assert rows_of("parts.csv") == rows_of("whole.csv")
 
 
-@pytest.mark.parametrize("method", ["sciforest", "iforest"])
+@pytest.mark.parametrize("method", ["blend", "sciforest", "iforest"])
 def test_a_model_reads_tomorrows_file(run, log, save, method):
     for i, row in enumerate(log):
         row.append(["007", "A1", "B2", "C3", "D4"][i % 5] if i else "gate")
@@ -229,7 +229,7 @@ def test_pump_recordings_work_as_they_are(run, name):
     before = rows_of(path, delimiter=";")
     assert [row[:-5] for row in rows_of("out.csv", delimiter=";")] == before
     X = np.array([row[1:9] for row in before[1:]], float)
-    scores = sciforest.SCiForest(random_state=0).fit(X).anomaly_score(X)
+    scores = sciforest.Blend(random_state=0).fit(X).anomaly_score(X)
     assert scores_of("out.csv", delimiter=";") == scores.tolist()
 
 
@@ -253,7 +253,7 @@ def test_a_forest_scores_each_row_once(run, log, save, monkeypatch, fit_rows):
     monkeypatch.setattr(
         sciforest.SCiForest, "_score", lambda f, rows: counts.append(len(rows.X)) or score(f, rows)
     )
-    run("score", save(log))
+    run("score", save(log), "--method", "sciforest")
     assert sum(counts) == 200
 
 
