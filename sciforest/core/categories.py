@@ -23,16 +23,12 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, column: Text, where: str) -> Self:
+        return cls.from_counts(count_categories(column), column.declared, where)
+
+    @classmethod
+    def from_counts(cls, counts: dict[str | None, int], declared: bool, where: str) -> Self:
         # Ties go by first appearance, so that renaming the categories changes nothing.
-        first = np.full(len(column.labels), len(column))
-        np.minimum.at(first, column.codes, np.arange(len(column)))
-        per_code = np.bincount(column.codes, minlength=len(column.labels))
-        present = np.argsort(first)[: np.count_nonzero(per_code)]
-        counts: dict[str | None, int] = {}
-        for code, total in zip(present.tolist(), per_code[present].tolist(), strict=True):
-            name = column.labels[code]
-            counts[name] = counts.get(name, 0) + total
-        if not column.declared:
+        if not declared:
             _refuse_numbers_as_text([name for name in counts if name is not None], where)
         labels = sorted(counts, key=counts.__getitem__, reverse=True)
         return cls(tuple(labels), np.array([counts[name] for name in labels], np.int64))
@@ -77,6 +73,19 @@ class Vocabulary:
         # Good and Turing: new categories arrive about as often as ones seen once did.
         unseen = np.count_nonzero(self.counts == 1) / 2
         return np.append(rows, unseen) / self.counts.sum()
+
+
+def count_categories(column: Text) -> dict[str | None, int]:
+    """Rows per category, in order of first appearance."""
+    first = np.full(len(column.labels), len(column))
+    np.minimum.at(first, column.codes, np.arange(len(column)))
+    per_code = np.bincount(column.codes, minlength=len(column.labels))
+    present = np.argsort(first)[: np.count_nonzero(per_code)]
+    counts: dict[str | None, int] = {}
+    for code, total in zip(present.tolist(), per_code[present].tolist(), strict=True):
+        name = column.labels[code]
+        counts[name] = counts.get(name, 0) + total
+    return counts
 
 
 def _refuse_numbers_as_text(texts: list[str], where: str) -> None:

@@ -227,11 +227,16 @@ class Detector(Scorer):
 def _cut(scores: np.ndarray, rate: float) -> float:
     """The score that `rate` of the rows exceed."""
     threshold = float(np.quantile(scores, 1 - rate))
-    flagged = np.count_nonzero(scores > threshold)
-    if flagged + 1 < 0.75 * rate * len(scores):
-        warnings.warn(
-            f"{np.count_nonzero(scores == threshold)} rows tie at the threshold and are not "
-            f"flagged, so {flagged / len(scores):.2%} of the rows are flagged, not {rate:.2%}",
-            stacklevel=4,
-        )
+    flagged, tied = np.count_nonzero(scores > threshold), np.count_nonzero(scores == threshold)
+    warn_of_ties(int(flagged), int(tied), len(scores), rate)
     return threshold
+
+
+def warn_of_ties(flagged: int, tied: int, n_rows: int, rate: float) -> None:
+    """Say so if rows that equal the threshold leave far fewer than `rate` of them flagged."""
+    if flagged + 1 < 0.75 * rate * n_rows:
+        warnings.warn(
+            f"{tied} rows tie at the threshold and are not "
+            f"flagged, so {flagged / n_rows:.2%} of the rows are flagged, not {rate:.2%}",
+            stacklevel=5,
+        )

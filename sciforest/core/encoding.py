@@ -8,15 +8,26 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sciforest.core.kernels import kernel
-from sciforest.core.schema import Rows, Schema
+from sciforest.core.schema import SAMPLE_ROWS, Rows, Schema
 from sciforest.core.storage import require, require_array, storable
 from sciforest.core.tables import Table, spread_rows
 from sciforest.core.threads import FEWEST_SHARED_ROWS, pieces
 
 LARGEST = 1e100  # values are clipped here, so squares and weighted sums stay finite
-_SAMPLE_ROWS = 1024
 _FLOAT64 = np.dtype(np.float64)
 _REACH = 1000  # in training ranges
+
+
+class InfiniteCell(ValueError):
+    """Keeps the row apart, so that whoever passed a part of a table can say where it lies."""
+
+    def __init__(self, row: int | str, cell: str) -> None:
+        super().__init__(row, cell)
+        self.row, self.cell = row, cell
+
+    def __str__(self) -> str:
+        advice = "replace infinities with a number, or with NaN for a gap"
+        return f"row {self.row}, {self.cell}; {advice}"
 
 
 class Encoded(NamedTuple):
@@ -51,13 +62,14 @@ class Encoder:
         """Learn from one pass and a bounded sample. Also returns the table aligned."""
         schema = Schema.fit(table)
         aligned = schema.align(table, "")
-        sample = schema.features(aligned, spread_rows(table.n_rows, _SAMPLE_ROWS))
-        low = high = np.full(sample.shape[1], np.nan)
-        for rows in pieces(table.n_rows, _chunk_rows(len(low))):
-            X = schema.features(aligned, rows)
-            low, high = np.fmin(low, _reduce(np.fmin, X)), np.fmax(high, _reduce(np.fmax, X))
-            if np.isinf(low).any() or np.isinf(high).any():
-                _refuse_infinities(X, aligned, rows, schema.sources)
+        return cls.from_extremes(schema, aligned, *extremes(schema, aligned)), aligned
+
+    @classmethod
+    def from_extremes(
+        cls, schema: Schema, aligned: Table, low: np.ndarray, high: np.ndarray
+    ) -> Self:
+        """The rest of `fit`, which reads only a bounded sample of the table."""
+        sample = schema.features(aligned, spread_rows(aligned.n_rows, SAMPLE_ROWS))
         low, high = np.where(low == low, low, 0), np.where(high == high, high, 0)
         median, spread = _median_and_spread(sample)
         # The sample may have missed every value of a sparse column.
@@ -70,9 +82,9 @@ class Encoder:
         shift = np.ldexp(np.where(offset, median, 0), exponent)
         for j in schema.sources[np.abs(median) > 2**53].tolist():
             _warn_if_integers_collapse(aligned, j)
-        gap_share = np.zeros(table.n_columns)
+        gap_share = np.zeros(aligned.n_columns)
         gap_share[schema.sources] = np.isnan(sample).mean(axis=0)
-        return cls(schema, median, exponent, shift, low, high, gap_share), aligned
+        return cls(schema, median, exponent, shift, low, high, gap_share)
 
     def _validate(self) -> None:
         shape = self.schema.sources.shape
@@ -135,6 +147,7 @@ class Encoder:
     def encode(self, aligned: Table, rows: Rows) -> Encoded:
         """Encode some rows of a table that `schema.align` returned."""
         schema = self.schema
+        aligned, rows = aligned.holding(rows)
         X = schema.features(aligned, rows)
         tails = None if schema.all_numbers else schema.tails(aligned, rows, len(X))
         if not self._rescales and _is_between(X, *self._ordinary):
@@ -155,6 +168,17 @@ class Encoder:
             with np.errstate(over="ignore"):
                 X = np.ldexp(X, self.exponent) - self.shift
         return Encoded(X.clip(-LARGEST, LARGEST, X), tails, per_column(gaps), per_column(beyond))
+
+
+def extremes(schema: Schema, aligned: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's lowest and highest value, or NaN if it has none. Refuses infinities."""
+    low = high = np.full(len(schema.sources), np.nan)
+    for rows in pieces(aligned.n_rows, _chunk_rows(len(low))):
+        X = schema.features(aligned, rows)
+        low, high = np.fmin(low, _reduce(np.fmin, X)), np.fmax(high, _reduce(np.fmax, X))
+        if np.isinf(low).any() or np.isinf(high).any():
+            _refuse_infinities(X, aligned, rows, schema.sources)
+    return low, high
 
 
 def _chunk_rows(n_features: int) -> int:
@@ -179,10 +203,7 @@ def _refuse_infinities(X: np.ndarray, table: Table, rows: Rows, sources: np.ndar
     if (infinite := np.isinf(X)).any():
         i, feature = np.argwhere(infinite)[0]
         row = range(table.n_rows)[rows][i] if isinstance(rows, slice) else rows[i]
-        raise ValueError(
-            f"row {row}, {table.describe(sources[feature])} is {X[i, feature]}; "
-            "replace infinities with a number, or with NaN for a gap"
-        )
+        raise InfiniteCell(int(row), f"{table.describe(sources[feature])} is {X[i, feature]}")
 
 
 def refuse_infinite_cells(table: Table) -> None:
@@ -214,7 +235,7 @@ def _median_and_spread(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _warn_if_integers_collapse(table: Table, j: int) -> None:
     column = table.column(j)
     if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
-        distinct = np.unique(column[spread_rows(len(column), _SAMPLE_ROWS)])
+        distinct = np.unique(column[spread_rows(len(column), SAMPLE_ROWS)])
         if len(np.unique(distinct.astype(np.float64))) < len(distinct):
             warnings.warn(
                 f"{table.describe(j)} holds integers too large for float64 to tell apart; "

@@ -11,7 +11,7 @@ from sciforest.core.clocks import Clock, seconds, spelled_seconds
 from sciforest.core.storage import require, storable
 from sciforest.core.tables import Column, Table, Text, as_text, spread_rows
 
-_CLOCK_ROWS = 1024
+SAMPLE_ROWS = 1024  # clocks, medians and spreads come from this many
 
 Rows = np.ndarray | slice
 
@@ -118,15 +118,26 @@ class Schema:
 
 
 def _fit_column(table: Table, j: int) -> tuple[str, Vocabulary | Clock | None]:
-    column, sample = table.column(j), spread_rows(table.n_rows, _CLOCK_ROWS)
-    if not isinstance(column, Text):
-        is_time = column.dtype.kind == "M"
-        return kind_of(column), Clock.fit(seconds(column[sample])) if is_time else None
-    if is_empty(column):
-        return "number", None
-    if not column.declared and (moments := spelled_seconds(column)) is not None:
-        return "datetime", Clock.fit(moments[sample])
-    return "category", Vocabulary.fit(column, table.describe(j))
+    kind, column = read_column(table.column(j))
+    if isinstance(column, Text):
+        return kind, Vocabulary.fit(column, table.describe(j))
+    return kind, fit_clock(column) if kind == "datetime" else None
+
+
+def read_column(column: Column) -> tuple[str, Column]:
+    """The kind that training gives a column, and its values. Only categories stay `Text`."""
+    if isinstance(column, Text):
+        if is_empty(column):
+            return "number", np.full(len(column), np.nan)
+        if not column.declared and (moments := spelled_seconds(column)) is not None:
+            return "datetime", moments
+    return kind_of(column), column
+
+
+def fit_clock(times: np.ndarray) -> Clock | None:
+    """From a bounded sample of a column of date-times, or of their seconds."""
+    sample = times[spread_rows(len(times), SAMPLE_ROWS)]
+    return Clock.fit(seconds(sample) if sample.dtype.kind == "M" else sample)
 
 
 def refuse_other_names(wanted: tuple[str, ...], given: tuple[str, ...], advice: str = "") -> None:

@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import count
@@ -48,15 +48,24 @@ class Table:
     def column(self, j: int) -> Column:
         return self.data[:, j] if isinstance(self.data, np.ndarray) else self.data[j]
 
-    def rows(self, rows: slice) -> "Table":
+    def rows(self, rows: np.ndarray | slice) -> "Table":
         """Some of the rows."""
-        n_rows = len(range(self.n_rows)[rows])
-        if n_rows == self.n_rows:
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        if n_rows == self.n_rows and isinstance(rows, slice):
             return self
         data = (
             self.data[rows] if isinstance(self.data, np.ndarray) else [c[rows] for c in self.data]
         )
         return Table(data, n_rows, self.n_columns, self.names)
+
+    def holding(self, rows: np.ndarray | slice) -> tuple["Table", np.ndarray | slice]:
+        """A table in memory with these rows, and their places in it. A remote one fetches them."""
+        return self, rows
+
+    def groups(self, label: Callable[["Table"], np.ndarray], n_groups: int) -> list[Any]:
+        """For each label, the numbers of its rows. A remote table looks them up on demand."""
+        labels = label(self)
+        return [np.flatnonzero(labels == k) for k in range(n_groups)]
 
     def describe(self, j: int) -> str:
         """Column j, as messages name it."""

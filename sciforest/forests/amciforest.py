@@ -132,16 +132,16 @@ class AMCIForest(AttentiveDetector):
         n, seed = table.n_rows, parameters.seed(self.random_state)
         psi = subsample_size(self.max_samples, n)
         proportional, weight = bool(self.proportional_samples), float(self.global_weight)
-        scales, labels, centroids, squared_radii = self._cluster(table)
+        scales, members, centroids, squared_radii = self._cluster(table)
 
-        sizes = np.bincount(labels, minlength=len(centroids))
+        sizes = np.array([len(rows) for rows in members])
         kept = np.flatnonzero(
             sizes >= min(max(2, self.min_cluster_share * n), sizes.max())
         ).tolist()
         forests = [
             self._grow_one(
                 table,
-                np.flatnonzero(labels == k),
+                members[k],
                 max(2, round(psi * sizes[k] / n)) if proportional else psi,
                 scales,
                 child_seed(seed, k),
@@ -157,8 +157,8 @@ class AMCIForest(AttentiveDetector):
 
     def _cluster(
         self, table: Table
-    ) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, np.ndarray, np.ndarray]:
-        """The columns' scales, every row's cluster, the centroids and their squared radii."""
+    ) -> tuple[tuple[np.ndarray, np.ndarray], list[Any], np.ndarray, np.ndarray]:
+        """The columns' scales, each cluster's rows, the centroids and their squared radii."""
         backend, limit = self.backend, self.cluster_rows or table.n_rows
         sample = self.encoder_.encode(table, spread_rows(table.n_rows, limit)).X
         scales = standardiser(sample)
@@ -177,11 +177,15 @@ class AMCIForest(AttentiveDetector):
             backend,
         )
         squared_radii = _squared_radii(sample, labels, centroids)
+
+        def label(part: Table) -> np.ndarray:
+            return self._in_chunks(part, lambda rows: nearest(placed(rows.X), centroids, backend))
+
         if len(sample) < table.n_rows:
-            labels = self._in_chunks(
-                table, lambda rows: nearest(placed(rows.X), centroids, backend)
-            )
-        return scales, labels, centroids, squared_radii
+            members = table.groups(label, len(centroids))
+        else:
+            members = [np.flatnonzero(labels == k) for k in range(len(centroids))]
+        return scales, members, centroids, squared_radii
 
     @property
     def n_clusters_(self) -> int:
