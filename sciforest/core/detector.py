@@ -238,5 +238,5 @@ def warn_of_ties(flagged: int, tied: int, n_rows: int, rate: float) -> None:
         warnings.warn(
             f"{tied} rows tie at the threshold and are not "
             f"flagged, so {flagged / n_rows:.2%} of the rows are flagged, not {rate:.2%}",
-            stacklevel=5,
+            stacklevel=4,
         )

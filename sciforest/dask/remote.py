@@ -1,0 +1,123 @@
+"""A table whose rows stay on the workers until a detector asks for some of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import dask
+import numpy as np
+from dask.delayed import Delayed
+
+from sciforest.core.schema import Rows, Schema
+from sciforest.core.tables import Table, as_table, spread_rows
+from sciforest.dask.partitions import merged, shared
+
+# The encoder and the automatic threshold read the same few rows, so one pass fetches them.
+_KEPT_ROWS = 2048
+
+
+class RemoteTable(Table):
+    """An aligned table with no `data` of its own."""
+
+    def __init__(self, parts: list[Delayed], lengths: np.ndarray, schema: Schema) -> None:
+        super().__init__([], int(lengths.sum()), len(schema.kinds), schema.names)
+        filled = np.flatnonzero(lengths).tolist()
+        self._lengths = lengths[filled]
+        self.first_rows = np.cumsum(self._lengths) - self._lengths
+        sent = shared(schema)
+        self._parts = [dask.delayed(_align)(parts[i], sent, int(lengths[i])) for i in filled]
+        self._kept_rows = self._numbered(spread_rows(self.n_rows, _KEPT_ROWS))
+        self._kept = self._fetch(self._kept_rows)
+
+    def each(self, work: Callable[[Table], Any]) -> list[Delayed]:
+        """`work` on each partition that has rows."""
+        sent = shared(work)
+        return [dask.delayed(_apply)(sent, part) for part in self._parts]
+
+    def holding(self, rows: Rows) -> tuple[Table, Rows]:
+        rows = self._numbered(rows)
+        if np.isin(rows, self._kept_rows).all():
+            return self._kept, self._kept_rows.searchsorted(rows)
+        distinct, places = np.unique(rows, return_inverse=True)
+        return self._fetch(distinct), places
+
+    def groups(self, label: Callable[[Table], np.ndarray], n_groups: int) -> list[Any]:
+        labels = dask.persist(*self.each(label))
+        counts = [dask.delayed(_count)(some, n_groups) for some in labels]
+        per_group = merged(counts, _stack).compute().T
+        return [_Group(labels, k, lengths, self.first_rows) for k, lengths in enumerate(per_group)]
+
+    def _numbered(self, rows: Rows) -> np.ndarray:
+        return np.arange(*rows.indices(self.n_rows)) if isinstance(rows, slice) else rows
+
+    def _fetch(self, ascending: np.ndarray) -> Table:
+        taken = [
+            dask.delayed(Table.rows)(self._parts[i], rows)
+            for i, rows in _by_partition(ascending, self._lengths)
+        ]
+        return merged(taken, _join).compute()
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The numbers of the rows that have one label."""
+
+    labels: tuple[Delayed, ...]  # per partition, as are the arrays
+    label: int
+    lengths: np.ndarray
+    first_rows: np.ndarray
+
+    def __len__(self) -> int:
+        return int(self.lengths.sum())
+
+    def __getitem__(self, members: Rows) -> np.ndarray:
+        if isinstance(members, slice):
+            members = np.arange(*members.indices(len(self)))
+        distinct, places = np.unique(members, return_inverse=True)
+        found = [
+            dask.delayed(_find)(self.labels[i], self.label, some, int(self.first_rows[i]))
+            for i, some in _by_partition(distinct, self.lengths)
+        ]
+        return merged(found, _stack).compute()[places]
+
+
+def _by_partition(ascending: np.ndarray, lengths: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each partition that holds any of these rows, and their places in it."""
+    ends = np.cumsum(lengths)
+    for i, rows in enumerate(np.split(ascending, ascending.searchsorted(ends[:-1]))):
+        if len(rows):
+            yield i, rows - (ends[i] - lengths[i])
+
+
+def _align(part: Any, schema: Schema, length: int) -> Table:
+    if len(part) != length:
+        raise ValueError(
+            f"a partition of {length} rows has {len(part)} when it is read; "
+            "if the data changes from one reading to the next, call data.persist() first"
+        )
+    return schema.align(as_table(part), "the fit")
+
+
+def _apply(work: Callable[[Table], Any], part: Table) -> Any:
+    return work(part)
+
+
+def _join(*parts: Table) -> Table:
+    data: Any
+    if all(isinstance(part.data, np.ndarray) for part in parts):
+        data = _stack(*(part.data for part in parts))
+    else:
+        data = [_stack(*(part.column(j) for part in parts)) for j in range(parts[0].n_columns)]
+    return replace(parts[0], data=data, n_rows=sum(part.n_rows for part in parts))
+
+
+def _stack(*arrays: Any) -> np.ndarray:
+    return np.concatenate(arrays)
+
+
+def _count(labels: np.ndarray, n_groups: int) -> np.ndarray:
+    return np.bincount(labels, minlength=n_groups)[None]
+
+
+def _find(labels: np.ndarray, label: int, members: np.ndarray, first_row: int) -> np.ndarray:
+    return first_row + np.flatnonzero(labels == label)[members]

@@ -1,0 +1,116 @@
+"""Real worker processes on loopback."""
+
+import os
+import pickle
+import signal
+from collections import Counter
+from pathlib import Path
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+from sciforest import AMCIForest, IForest, SCiForest
+from sciforest.dask import anomaly_score, explain, fit
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        local_directory=str(tmp_path_factory.mktemp("dask")),
+    ) as cluster:
+        yield cluster
+
+
+@pytest.fixture(autouse=True)
+def client(cluster, in_this_thread):
+    with Client(cluster) as client:
+        yield client
+
+
+def test_the_model_and_its_scores_equal_one_machine(frame, same_fit):
+    data = dd.from_pandas(frame, 3, sort=False)
+    model = same_fit(AMCIForest(4, contamination=0.02, random_state=0), data, frame)
+    scores, shares = dask.compute(anomaly_score(model, data), explain(model, data))
+    np.testing.assert_array_equal(scores, model.anomaly_score(frame))
+    np.testing.assert_array_equal(shares, model.explain(frame))
+    assert scores.index.equals(frame.index)
+
+
+def test_what_reaches_the_driver_stays_flat(monkeypatch):
+    def part(i):
+        rng, start = np.random.default_rng(i), np.datetime64("2024-01-01T00:00:00")
+        times = start + np.arange(20_000 * i, 20_000 * (i + 1))
+        words = rng.choice(["a", "b", "c"], 20_000)
+        return pd.DataFrame({"x": rng.normal(size=20_000), "word": words, "at": times})
+
+    def counting(*arguments, **options):
+        result = gather(*arguments, **options)
+        sizes.append(len(pickle.dumps(result)))
+        return result
+
+    gather, totals = Client.gather, []
+    monkeypatch.setattr(Client, "gather", counting)
+    for n_partitions in 2, 16:
+        sizes = []
+        fit(IForest(8, contamination=0.01, random_state=0), dd.from_map(part, range(n_partitions)))
+        totals.append(sum(sizes))
+    # The scores of the 14 further partitions would take 2.2 MB, and their rows more.
+    assert 8 * 256 * 8 < totals[0] < 400_000
+    assert totals[1] < 400_000
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_each_worker_gets_the_model_once(as_frame, X, tmp_path):
+    log = tmp_path / "arrivals"
+
+    class Logged(IForest):
+        def __setstate__(self, state):
+            with open(log, "a") as file:
+                print(os.getpid(), file=file)
+            vars(self).update(state)
+
+    model = Logged(4).fit(X)
+    data = dd.from_pandas(pd.DataFrame(X), 30) if as_frame else da.from_array(X, 300)
+    np.testing.assert_array_equal(anomaly_score(model, data).compute(), model.anomaly_score(X))
+    arrivals = Counter(log.read_text().split())
+    del arrivals[str(os.getpid())]
+    assert set(arrivals.values()) == {1}
+
+
+def test_killing_a_worker_loses_no_result(client, X, tmp_path):
+    fuse = tmp_path / "fuse"
+
+    class Mortal(SCiForest):
+        """Kills the first worker that scores the last partition while the fuse exists."""
+
+        def _score(self, rows):
+            if len(rows.X) == 777:
+                try:
+                    Path(fuse).unlink()
+                except FileNotFoundError:
+                    return super()._score(rows)
+                os.kill(os.getpid(), signal.SIGKILL)
+            return super()._score(rows)
+
+    X = X[:5777]
+    data = da.from_array(X, (1000, 5))
+    local = SCiForest(4, contamination=0.05, random_state=0).fit(X)
+    workers = set(client.nthreads())
+    fuse.touch()
+    model = fit(Mortal(**local.get_params()), data)
+    assert not fuse.exists()
+    assert model.threshold_ == local.threshold_
+    fuse.touch()
+    np.testing.assert_array_equal(anomaly_score(model, data).compute(), local.anomaly_score(X))
+    assert not fuse.exists()
+    assert set(client.nthreads()) != workers
