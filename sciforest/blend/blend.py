@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from sciforest.blend.landmarks import Landmarks
+from sciforest.blend.landmarks import Landmarks, RangeLandmarks
 from sciforest.blend.tails import Tails
-from sciforest.blend.units import feature_units
+from sciforest.blend.units import feature_ranges, feature_units
 from sciforest.core import outside, parameters
 from sciforest.core.detector import Detector
 from sciforest.core.encoding import LARGEST, Encoded
@@ -38,7 +38,7 @@ class Blend(Detector):
     Parameters
     ----------
     detectors : list of estimators or None
-        None blends `SCiForest`, `FairCutForest`, the tails of the single columns, and the distance
+        None blends `SCiForest`, `FairCutForest`, the tails of the single columns, and two distances
         to a few ordinary rows. A list may hold this package's detectors and those in the style of
         scikit-learn or PyOD, which get the rows as finite floats. Each is copied, and seeded if it
         has no seed. `explain` and `save` then need every member to have them.
@@ -121,11 +121,18 @@ class Blend(Detector):
             sample = self._raw_training[:, spread_rows(table.n_rows, _SAMPLE_ROWS)]
         self.calibration_ = np.array([calibration(scores) for scores in sample]).T.copy()
         self._raw_sample, self._cluster_fence = sample, np.inf
+        if self.detectors is None:
+            self._heed_sciforest(sample[0])
+
+    def _heed_sciforest(self, scores: np.ndarray) -> None:
+        """SCiForest orders ordinary rows poorly, but is seldom wrong at the top of its ranking."""
+        own = self.calibration_[:, 0]
+        own[1:] = own[1] + 1.5 * own[2], own[2] / 2  # z becomes 2z - 3
         # A large cluster widens the quartiles and hides under Tukey's fence. SCiForest's own fence
         # flags this many rows only when it has found one.
-        own = self._detectors[0].threshold_ if self.measures_ else np.inf
-        if np.mean(sample[0] > own) > _LARGE_CLUSTER:
-            self._cluster_fence = float(calibrated(own, *self.calibration_[:, 0]))
+        threshold = self._detectors[0].threshold_
+        if np.mean(scores > threshold) > _LARGE_CLUSTER:
+            self._cluster_fence = float(calibrated(threshold, *own))
 
     def _fit_default(self, table: Table, seed: int) -> np.ndarray:
         """Returns the raw scores of a sample, members x rows."""
@@ -141,8 +148,13 @@ class Blend(Detector):
             forest.encoder_ = self.encoder_
             forest._fit(table)
         rows = self.encoder_.encode(table, spread_rows(table.n_rows, _SAMPLE_ROWS))
-        units = feature_units(rows.X, self.encoder_)
-        self.measures_ = Tails.fit(rows.X, units), Landmarks.fit(rows.X, units, seed, self.backend)
+        ranges = feature_ranges(rows.X, self.encoder_)
+        units = feature_units(rows.X, ranges)
+        self.measures_ = (
+            Tails.fit(rows.X, units),
+            Landmarks.fit(rows.X, units, seed, self.backend),
+            RangeLandmarks.fit(rows.X, ranges, seed + 1, self.backend),
+        )
         sample = self._raw_scores(rows)
         for forest, scores in zip(forests, sample, strict=False):
             forest.threshold_ = forest._fence(scores)

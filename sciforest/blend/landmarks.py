@@ -20,6 +20,7 @@ _COLUMN_VISITS = 1600  # groups x features: wide tables get fewer groups, to bou
 _CANDIDATES = 640
 _SCOUTS = 8  # rows in a group of the first round: too few to hold a small cluster often
 _KEPT = 0.8
+_FEW_LEVELS = 3
 
 
 @storable
@@ -43,7 +44,12 @@ class Landmarks(Cached):
             return cls(centre, units, in_units(X[drawn], centre, units).astype(np.float64))
 
         candidates = sample[subsample(len(sample), _CANDIDATES, stream)]
-        remoteness = drawn_from(candidates, 4 * n_groups, _SCOUTS).scores(candidates, backend)
+        # The rarer side of a flag or category is no reason to drop a row.
+        levels = 1 + np.count_nonzero(np.diff(np.sort(candidates, axis=0), axis=0), axis=0)
+        measured = np.where(
+            (levels > _FEW_LEVELS) | (levels.max() <= _FEW_LEVELS), candidates, centre
+        )
+        remoteness = drawn_from(measured, 4 * n_groups, _SCOUTS).scores(measured, backend)
         kept = candidates[remoteness <= np.quantile(remoteness, _KEPT, method="higher")]
         return drawn_from(kept, n_groups, _GROUP)
 
@@ -85,3 +91,8 @@ class Landmarks(Cached):
         require(
             abs(self.centre).max() <= LARGEST and abs(self.groups).max() < 2 * FARTHEST, "groups"
         )
+
+
+@storable
+class RangeLandmarks(Landmarks):
+    """The same with each feature's range as its unit, so long-tailed columns count for less."""

@@ -6,16 +6,22 @@ from sciforest.core.encoding import LARGEST, Encoder
 from sciforest.core.storage import require, require_array
 
 
-def feature_units(sample: np.ndarray, encoder: Encoder) -> np.ndarray:
+def feature_ranges(sample: np.ndarray, encoder: Encoder) -> np.ndarray:
+    """Each feature's range in the sample, or in all rows if the sample missed its few values."""
+    ranges = np.ptp(sample, axis=0)
+    with np.errstate(over="ignore"):
+        ranges = np.where(
+            ranges > 0, ranges, np.ldexp(encoder.high - encoder.low, encoder.exponent)
+        )
+    return np.where(ranges > 0, ranges.clip(10 / LARGEST, LARGEST), 1)
+
+
+def feature_units(sample: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     """The standard deviation, but at least a tenth of the range.
 
     Without that floor, one flipped flag in a nearly constant column outweighs everything else.
     """
-    span = np.ptp(sample, axis=0)
-    with np.errstate(over="ignore"):  # the sample may have missed every value of a sparse column
-        span = np.where(span > 0, span, np.ldexp(encoder.high - encoder.low, encoder.exponent))
-    units = np.maximum((sample - sample[0]).std(axis=0), span / 10)
-    return np.where(units > 0, units.clip(1 / LARGEST, LARGEST), 1)
+    return np.maximum((sample - sample[0]).std(axis=0), ranges / 10).clip(1 / LARGEST, LARGEST)
 
 
 def require_units(units: np.ndarray) -> None:

@@ -38,10 +38,16 @@ class Broken(PyODStyle):
 
 def test_a_row_gets_its_highest_member_score():
     model = Blend(random_state=0).fit(X)
-    assert model.member_names_ == ("SCiForest", "FairCutForest", "Tails", "Landmarks")
+    assert model.member_names_ == (
+        "SCiForest",
+        "FairCutForest",
+        "Tails",
+        "Landmarks",
+        "RangeLandmarks",
+    )
     z = model.member_scores(X)
     assert_array_equal(model.anomaly_score(X), z.max(axis=1))
-    assert_allclose(np.median(z, axis=0), 0, atol=1e-9)
+    assert_allclose(np.median(z, axis=0), [-3, 0, 0, 0, 0], atol=1e-9)
 
 
 @pytest.mark.parametrize("factor", [1e-30, 7, 1e30])
@@ -164,6 +170,14 @@ def test_new_clean_rows_are_spared_at_any_shape(shape):
         rows = np.random.default_rng(seed).normal(size=(n + 500, d))
         rates.append(np.mean(Blend(random_state=seed).fit(rows[:n]).predict(rows[n:]) == -1))
     assert np.mean(rates) <= 0.05
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_rarer_side_of_a_common_flag_does_not_outrank_outliers(seed):
+    rng = np.random.default_rng(seed)
+    rows = np.column_stack([rng.normal(size=(1500, 3)), rng.random(1500) < 0.18])
+    rows[:10, 0] = rng.normal(5, 0.3, 10)
+    assert roc_auc_score(np.arange(1500) < 10, Blend(random_state=seed).fit_score(rows)) > 0.99
 
 
 def test_both_can_join_a_study():
