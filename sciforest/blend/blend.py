@@ -242,7 +242,9 @@ class Blend(Detector):
         shares = [one._explain(rows) for one in self._detectors]
         for measure in self.measures_:
             factors = discounts(rows, self.encoder_, self._detectors[0].max_samples_, ranged=True)
-            shares.append(blame_shares(measure.blame(rows.X, self.backend), factors, self.encoder_))
+            shares.append(
+                blame_shares(measure.blame(rows.X, self.backend), rows.X, factors, self.encoder_)
+            )
         return np.einsum("mr,mrc->rc", say / say.sum(axis=0), shares)
 
     def save(self, path: str | os.PathLike[str]) -> None:

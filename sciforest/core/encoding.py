@@ -15,6 +15,7 @@ from sciforest.core.threads import FEWEST_SHARED_ROWS, pieces
 
 LARGEST = 1e100  # values are clipped here, so squares and weighted sums stay finite
 _FLOAT64 = np.dtype(np.float64)
+_COMMON_END = 0.2  # as a share of the rows
 _REACH = 1000  # in training ranges
 
 
@@ -55,6 +56,7 @@ class Encoder:
     shift: np.ndarray
     low: np.ndarray  # the training range
     high: np.ndarray
+    common_ends: np.ndarray  # 2 x features: many rows hold exactly the lowest, the highest value
     gap_share: np.ndarray  # per column
 
     @classmethod
@@ -69,7 +71,11 @@ class Encoder:
         cls, schema: Schema, aligned: Table, low: np.ndarray, high: np.ndarray
     ) -> Self:
         """The rest of `fit`, which reads only a bounded sample of the table."""
-        sample = schema.features(aligned, spread_rows(aligned.n_rows, SAMPLE_ROWS))
+        rows = np.arange(min(aligned.n_rows, SAMPLE_ROWS))
+        if aligned.n_rows > SAMPLE_ROWS:
+            rows = np.asarray(spread_rows(aligned.n_rows, SAMPLE_ROWS))
+        thinning = min(1 + len(low) // 256, 1 + len(rows) // 256)  # sorting wide tables is slow
+        sample = schema.features(aligned, rows[::thinning])
         low, high = np.where(low == low, low, 0), np.where(high == high, high, 0)
         median, spread = _median_and_spread(sample)
         # The sample may have missed every value of a sparse column.
@@ -84,13 +90,15 @@ class Encoder:
             _warn_if_integers_collapse(aligned, j)
         gap_share = np.zeros(aligned.n_columns)
         gap_share[schema.sources] = np.isnan(sample).mean(axis=0)
-        return cls(schema, median, exponent, shift, low, high, gap_share)
+        common_ends = np.array([sample == low, sample == high]).mean(axis=1) >= _COMMON_END
+        return cls(schema, median, exponent, shift, low, high, common_ends, gap_share)
 
     def _validate(self) -> None:
         shape = self.schema.sources.shape
         for name in "median", "shift", "low", "high":
             require_array(getattr(self, name), np.float64, shape, name)
         require_array(self.exponent, np.int32, shape, "exponent")
+        require_array(self.common_ends, np.bool_, (2, *shape), "common values")
         require_array(self.gap_share, np.float64, (len(self.schema.kinds),), "gap shares")
         require(0 <= self.gap_share.min() <= self.gap_share.max() <= 1, "gap shares")
         require((self.low <= self.high).all(), "column ranges")
@@ -98,6 +106,15 @@ class Encoder:
     @property
     def n_features(self) -> int:
         return len(self.median)
+
+    def at_common_end(self, X: np.ndarray) -> np.ndarray | None:
+        """Which encoded numbers hold an extreme value that many training rows shared."""
+        if not (common := self.common_ends & self._measured).any():
+            return None
+        with np.errstate(over="ignore"):
+            ends = np.ldexp([self.low, self.high], self.exponent) - self.shift
+        low, high = np.where(common, ends, np.nan)
+        return (low == X) | (high == X)
 
     def refuse_overflowing_range(self, table: Table, owner: str) -> None:
         """For detectors that measure a column by the distance between its extremes."""
@@ -118,11 +135,15 @@ class Encoder:
         return bool(self.exponent.any() or self.shift.any())
 
     @cached_property
+    def _measured(self) -> np.ndarray:
+        """Which features are their column's own number."""
+        return np.array([coder is None for coder in self.schema.coders])[self.schema.sources]
+
+    @cached_property
     def _reach(self) -> np.ndarray:
         """The lowest and highest value of each feature that is not `Encoded.beyond`."""
-        measured = np.array([coder is None for coder in self.schema.coders])[self.schema.sources]
         with np.errstate(over="ignore"):
-            margin = np.where(measured, _REACH * (self.high - self.low), np.inf)
+            margin = np.where(self._measured, _REACH * (self.high - self.low), np.inf)
             return np.array([self.low - margin, self.high + margin])
 
     @cached_property
@@ -188,7 +209,7 @@ def _chunk_rows(n_features: int) -> int:
 
 def _reduce(ufunc: np.ufunc, X: np.ndarray) -> np.ndarray:
     """Reduce over rows. Laying 32 of them end to end makes NumPy fast on narrow tables."""
-    if groups := len(X) // 32:
+    if X.shape[1] < 64 and (groups := len(X) // 32) > 1:
         folded = ufunc.reduce(X[: 32 * groups].reshape(groups, -1)).reshape(32, -1)
         X = np.concatenate([folded, X[32 * groups :]])
     return ufunc.reduce(X)

@@ -66,7 +66,7 @@ class PathDetector(Detector):
     def _explain(self, rows: Encoded) -> np.ndarray:
         forest = self.forest_
         factors = discounts(rows, self.encoder_, forest.psi, forest.acceptable_range)
-        return blame_shares(forest.blame(rows.X, self.backend), factors, self.encoder_)
+        return blame_shares(forest.blame(rows.X, self.backend), rows.X, factors, self.encoder_)
 
     @property
     def max_samples_(self) -> int:

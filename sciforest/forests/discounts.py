@@ -32,8 +32,13 @@ def discounts(rows: Encoded, encoder: Encoder, psi: int, ranged: bool) -> np.nda
     return factors
 
 
-def blame_shares(blame: np.ndarray, factors: np.ndarray | None, encoder: Encoder) -> np.ndarray:
+def blame_shares(
+    blame: np.ndarray, X: np.ndarray, factors: np.ndarray | None, encoder: Encoder
+) -> np.ndarray:
     """Each column's share, from the trees' blame per feature and the `discounts` per column."""
+    # Either side of an even split lies far from the node's mean, yet neither is odd.
+    if (ordinary := encoder.at_common_end(X)) is not None:
+        blame = np.where(ordinary, _LAST_RESORT * blame, blame)
     if encoder.n_features > len(encoder.gap_share):
         starts = encoder.schema.sources.searchsorted(np.arange(len(encoder.gap_share)))
         blame = np.add.reduceat(blame, starts, axis=1)
@@ -45,7 +50,6 @@ def blame_shares(blame: np.ndarray, factors: np.ndarray | None, encoder: Encoder
                 blame[:, j] *= np.clip(lopsided, _LAST_RESORT, 1)
     if factors is None:
         return normalised(blame)
-    # Either side of an even split lies far from the node's mean, yet neither is odd.
     is_common = (factors > _MILDEST) & (np.array(encoder.schema.kinds) == "category")
     shares = normalised(np.where(is_common, _LAST_RESORT * blame, blame))
     # The trees answer for the part of the path that the discounts leave.

@@ -54,6 +54,16 @@ def test_a_common_category_is_no_reason(forest, shares):
     assert blame[:, 4].max() < 0.01
 
 
+@pytest.mark.parametrize("forest", [SCiForest, IForest, Blend])
+def test_a_number_of_two_values_is_a_reason_only_when_it_is_rare(forest):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(2200, 4)), rng.random((2200, 3)) < [0.5, 0.4, 0.02]])
+    model, far, rare = forest(random_state=0).fit(X[:2000]), X[2000:].copy(), X[2000:].copy()
+    far[:, 0], rare[:, 6] = 4, 1
+    assert np.mean(model.explain(far).argmax(axis=1) == 0) >= 0.95
+    assert np.mean(model.explain(rare).argmax(axis=1) == 6) >= 0.95
+
+
 @pytest.mark.parametrize("psi", [256, 2000])
 def test_an_uncommon_category_is_a_reason(psi):
     rng = np.random.default_rng(0)
