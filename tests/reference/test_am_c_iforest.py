@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from sciforest.reference import am_c_iforest, attention, xmeans
-from sciforest.reference.tree import ExNode, Hyperplane, InNode
+from sciforest.reference.tree import ExNode, Hyperplane, InNode, c
 
 STUMP = [InNode(3, Hyperplane([0], [1.0], 5.0), 10.0, [4.0], 1, 2), ExNode(2), ExNode(1)]
 
@@ -42,6 +42,13 @@ def test_try_split_accepts_two_blobs_and_refuses_one():
     assert xmeans.try_split(np.eye(2), 10) is None
 
 
+def test_x_means_splits_until_bic_refuses():
+    D = blobs([[0, 0], [0, 20], [200, 0]])
+    labels, mu = xmeans.x_means(D, 1, 10, 10)
+    assert len(mu) == 3
+    np.testing.assert_allclose(mu[labels], D.reshape(3, 100, 2).mean(axis=1).repeat(100, axis=0))
+
+
 def test_x_means_takes_the_largest_gains_when_k_max_binds():
     D = blobs([[0, 0], [0, 10], [500, 0], [500, 60]])
     assert len(xmeans.x_means(D, 1, 10, 10)[1]) == 4
@@ -70,6 +77,24 @@ def test_huber_mixture_and_loss_by_hand():
     alpha = attention.attention_weights(distances, 2.0, 0.5, np.array([1.0, 0.0]))
     assert alpha == pytest.approx([0.625, 0.375])
     assert attention.loss(np.array([1.0, 5.0]), np.array([2.0, 3.0])) == 5
+
+
+def test_each_cluster_gets_a_forest_of_its_own_rows():
+    window = blobs([[0, 0], [30, 30]])[:120]
+    model = am_c_iforest.train(window, T=3, psi=32, K_max=10, I_max=20, seed=0)
+    near, far = sorted(model.clusters, key=lambda C: C.mu[0])
+    assert [[T[0].size for T in C.forest] for C in (near, far)] == [[32] * 3, [20] * 3]
+    assert max(T[0].f.p for T in near.forest) < 5 < 25 < min(T[0].f.p for T in far.forest)
+
+
+def test_step_4_2_by_hand():
+    # x = 0 has paths 2 and c(3). Keys at squared distances 0 and ln 3 weigh them 3 to 1.
+    keys = [np.zeros((1, 1)), np.sqrt([[np.log(3)]])]
+    own = am_c_iforest.Cluster(np.ones(1), [STUMP, [ExNode(3)]], keys, omega=1.0)
+    other = am_c_iforest.Cluster(np.array([9.0]), [STUMP], keys[:1], omega=1.0)
+    model = am_c_iforest.Model([other, own], mean=np.zeros(1), deviation=np.ones(1))
+    h_hat = 0.75 * 2 + 0.25 * c(3)
+    assert am_c_iforest.score(np.zeros(1), model) == pytest.approx(2 ** (-h_hat / c(3)))
 
 
 def test_algorithm_x_refreshes_even_if_r_never_meets_a_multiple_of_the_interval():

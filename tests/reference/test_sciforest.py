@@ -25,6 +25,8 @@ from sciforest.reference.tree import (
     InNode,
     anomaly_score,
     c,
+    expected_path_length,
+    grow_forest,
     grow_tree,
     path,
     path_length,
@@ -108,6 +110,35 @@ def test_algorithm_1_stops_at_two_rows_and_at_identical_rows():
     assert sciforest_node(np.ones((9, 2)), 2, 10, RandomStream(0)) == ExNode(9)
 
 
+def test_algorithm_1_keeps_the_best_of_tau_hyperplanes():
+    stream = RandomStream(0)
+    candidates = [random_hyperplane(NORMAL, 2, stream) for _ in range(10)]
+    gain, p, best = max((*best_split(f(NORMAL)), i) for i, f in enumerate(candidates))
+    root = sciforest_node(NORMAL, 2, 10, RandomStream(0))
+    assert root.f == Hyperplane(candidates[best].Q, candidates[best].weights, p)
+    Y = root.f(NORMAL)
+    assert sd_gain(Y[Y < 0], Y[Y >= 0]) == pytest.approx(gain)
+
+
+def test_algorithm_1_by_hand():
+    (T,) = sciforest(np.c_[[0.0, 1, 3, 4, 12, 13]], t=1, q=1)
+    splits = [node for node in T if isinstance(node, InNode)]
+    in_units = [(n.size, n.f.p / n.f.weights[0], n.v / abs(n.f.weights[0])) for n in splits]
+    np.testing.assert_allclose(in_units, [(6, 8, 13), (4, 2, 4)])
+    assert [sorted([T[n.left].size, T[n.right].size]) for n in splits] == [[2, 4], [2, 2]]
+
+
+def test_each_tree_draws_its_own_subsample_without_replacement():
+    drawn = []
+
+    def record(X, height, stream):
+        drawn.append(frozenset(X[:, 0]))
+        return ExNode(len(X))
+
+    grow_forest(NORMAL, 5, 40, record, seed=0)
+    assert [len(rows) for rows in set(drawn)] == [40] * 5
+
+
 def test_algorithm_1_splits_off_a_cluster_first():
     X = np.vstack([NORMAL, NORMAL[:6] / 10 + 20])
     root = sciforest_node(X, 2, 10, RandomStream(0))
@@ -139,6 +170,11 @@ def test_growing_needs_no_call_stack():
 def test_algorithm_2(x, length):
     T = [InNode(3, Hyperplane([0], [1.0], 5.0), 3.0, [5.0], left=1, right=2), ExNode(1), ExNode(2)]
     assert path_length(np.array([x]), T) == length
+
+
+def test_expected_path_length_is_the_mean_over_trees():
+    forest = [[ExNode(1)], [ExNode(2)], [ExNode(256)]]
+    assert expected_path_length(np.zeros(1), forest) == pytest.approx(11.2447709201 / 3)
 
 
 def test_score():
