@@ -42,7 +42,7 @@ def tree_key(leaves: np.ndarray) -> np.ndarray:
 def key_distances(
     x: np.ndarray, z: np.ndarray, forest: list[Tree], keys: list[np.ndarray]
 ) -> np.ndarray:
-    """|z - key|² per tree. A tree has one key, as in the paper, or else one for each leaf."""
+    """‖z - key‖² per tree. A tree has one key, as in the paper, or else one for each leaf."""
     own = [k[leaf_number(x, T) if len(k) > 1 else 0] for T, k in zip(forest, keys, strict=True)]
     return np.cumsum((z - own) ** 2, axis=1)[:, -1]
 
