@@ -6,6 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 import numpy as np
 
 cdef extern from *:
+    enum: WIDTH "(2 * LANES)"  # floats per vector
     # Pointers that overlap no other argument.
     ctypedef const float* Singles "const float* __restrict"
 
@@ -26,6 +27,8 @@ cdef inline double normal_score(
     double x, const double* knots, const double* heights, double unit
 ) noexcept nogil:
     cdef Py_ssize_t i
+    if x == knots[KNOTS // 2]:  # most cells of a sparse column
+        return heights[KNOTS // 2]
     if x < knots[0]:
         return heights[0] - (sqrt(1 + (knots[0] - x) / unit) - 1)
     if x > knots[KNOTS - 1]:
@@ -62,19 +65,44 @@ def tail_lengths(
     return result
 
 
+cdef inline void in_units(
+    const double* x, const double* centre, const double* scales, Py_ssize_t d, float* u
+) noexcept nogil:
+    cdef float value, farthest = FARTHEST
+    cdef Py_ssize_t j
+    for j in range(d):
+        value = <float>((x[j] - centre[j]) * scales[j])  # clipping after rounding gives the same
+        value = value if value < farthest else farthest
+        u[j] = value if value > -farthest else -farthest
+
+
+cdef inline float square(float x) noexcept nogil:
+    return x * x
+
+
 cdef inline void measure(Singles u, Singles group, Py_ssize_t d, Squares* out) noexcept nogil:
     """The squared distances from u to a group that is laid out column by column."""
-    cdef float total[GROUP]
-    cdef float step
-    cdef Py_ssize_t j, k
-    for k in range(GROUP):
-        total[k] = 0
-    for j in range(d):
-        for k in range(GROUP):
-            step = group[j * GROUP + k] - u[j]
-            total[k] += step * step
-    for k in range(GROUP):
-        out.value[k] = total[k]
+    # Four vectors of sums, named one by one so that they stay in registers.
+    cdef float a[WIDTH]
+    cdef float b[WIDTH]
+    cdef float c[WIDTH]
+    cdef float e[WIDTH]
+    cdef const float* column
+    cdef Py_ssize_t part, at, j, k
+    for part in range(GROUP // (4 * WIDTH)):
+        at = part * 4 * WIDTH
+        for k in range(WIDTH):
+            a[k] = b[k] = c[k] = e[k] = 0
+        for j in range(d):
+            column = group + j * GROUP + at
+            for k in range(WIDTH):
+                a[k] += square(column[k] - u[j])
+                b[k] += square(column[k + WIDTH] - u[j])
+                c[k] += square(column[k + 2 * WIDTH] - u[j])
+                e[k] += square(column[k + 3 * WIDTH] - u[j])
+        for k in range(WIDTH):
+            out.value[at + k], out.value[at + k + WIDTH] = a[k], b[k]
+            out.value[at + k + 2 * WIDTH], out.value[at + k + 3 * WIDTH] = c[k], e[k]
 
 
 cdef inline int32_t lowest(const Squares* squares) noexcept nogil:
@@ -97,7 +125,7 @@ def landmark_distances(
     const float[:, :, ::1] groups, int64_t[:, ::1] nearest=None,
 ):
     """`landmark_distance` of each row. Also fills `nearest`, rows x groups, if given."""
-    cdef Py_ssize_t block, rows, g, i, j, at, n = X.shape[0], d = X.shape[1]
+    cdef Py_ssize_t block, rows, g, i, at, n = X.shape[0], d = X.shape[1]
     cdef bint keep = nearest is not None
     cdef Squares squares
     cdef int32_t bits
@@ -109,8 +137,7 @@ def landmark_distances(
             at = block * BLOCK
             rows = min(n - at, <Py_ssize_t>BLOCK)
             for i in range(rows):
-                for j in range(d):
-                    U[i, j] = min(max((X[at + i, j] - centre[j]) * scales[j], -FARTHEST), FARTHEST)
+                in_units(&X[at + i, 0], &centre[0], &scales[0], d, &U[i, 0])
             for g in range(groups.shape[0]):
                 for i in range(rows):
                     measure(&U[i, 0], &groups[g, 0, 0], d, &squares)

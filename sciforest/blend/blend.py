@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from sciforest.blend.landmarks import Landmarks, RangeLandmarks
+from sciforest.blend.landmarks import COLUMN_VISITS, Landmarks, RangeLandmarks
 from sciforest.blend.tails import Tails
 from sciforest.blend.units import feature_ranges, feature_units
 from sciforest.core import outside, parameters
@@ -153,8 +153,9 @@ class Blend(Detector):
         self.measures_ = (
             Tails.fit(rows.X, units),
             Landmarks.fit(rows.X, units, seed, self.backend),
-            RangeLandmarks.fit(rows.X, ranges, seed + 1, self.backend),
         )
+        if len(units) <= COLUMN_VISITS:  # on wider tables, one distance is all that time allows
+            self.measures_ += (RangeLandmarks.fit(rows.X, ranges, seed + 1, self.backend),)
         sample = self._raw_scores(rows)
         for forest, scores in zip(forests, sample, strict=False):
             forest.threshold_ = forest._fence(scores)

@@ -16,7 +16,7 @@ from sciforest.reference.tree import subsample
 
 _GROUP = 64  # landmarks, as the kernel has it
 _MOST_GROUPS = 8
-_COLUMN_VISITS = 1600  # groups x features: wide tables get fewer groups, to bound a row's cost
+COLUMN_VISITS = 384  # groups x features: wide tables get fewer groups, to bound a row's cost
 _CANDIDATES = 640
 _SCOUTS = 8  # rows in a group of the first round: too few to hold a small cluster often
 _KEPT = 0.8
@@ -36,7 +36,7 @@ class Landmarks(Cached):
     def fit(cls, sample: np.ndarray, units: np.ndarray, seed: int, backend: str) -> Self:
         """A coarse first round drops the remotest rows, lest anomalies vouch for each other."""
         stream, centre = RandomStream(seed), np.median(sample, axis=0)
-        n_groups = min(_MOST_GROUPS, max(1, _COLUMN_VISITS // len(units)))
+        n_groups = min(_MOST_GROUPS, max(1, COLUMN_VISITS // len(units)))
 
         def drawn_from(X: np.ndarray, count: int, size: int) -> Self:
             size = min(size, max(2, len(X) // 2))
