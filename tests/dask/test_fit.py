@@ -154,7 +154,7 @@ def test_bad_data_gets_the_same_error_and_leaves_the_old_model(whole, message, a
 def test_data_that_changes_between_passes_is_refused():
     lengths = itertools.count(50)
     part = dask.delayed(lambda: pd.DataFrame({"a": np.arange(next(lengths))}))()
-    with pytest.raises(ValueError, match="partition of 50 rows has 51.*persist"):
+    with pytest.raises(ValueError, match=r"partition of 50 rows has 51.*persist"):
         fit(small(), dd.from_delayed([part], {"a": int}))
 
 
