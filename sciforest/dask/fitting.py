@@ -55,7 +55,7 @@ def fit(model: Model, data: Any) -> Model:
     else:
         scores = table.each(partial(fitted._in_chunks, work=fitted._score))
         fitted.threshold_ = cut(scores, table.n_rows, float(fitted.contamination))
-    vars(model).update(vars(fitted))
+    model.__dict__ = fitted.__dict__
     return model
 
 
