@@ -35,4 +35,4 @@ html_theme = "furo"
 html_title = project
 html_show_copyright = False
 html_static_path = ["_static"]
-html_css_files = ["tables.css"]
+html_css_files = ["widths.css"]
