@@ -7,6 +7,7 @@ sys.path += [str(DOCS / "extensions"), str(DOCS.parent)]
 project = "sciforest"
 
 extensions = [
+    "accuracy_tables",
     "dataset_table",
     "matplotlib.sphinxext.plot_directive",
     "myst_parser",
