@@ -338,7 +338,6 @@ cdef class Walker:
         cdef const Step* step
         cdef double f
         while n_moving:
-            still_moving = 0
             for turn in range(n_moving):
                 slot = moving[turn]
                 step = &self.steps[block.at[slot]]
@@ -346,7 +345,10 @@ cdef class Walker:
                 if ranged:
                     block.edges[slot] += fabs(f) <= step.limit
                 block.at[slot] = step.child[f >= 0]
-                moving[still_moving] = slot
+            # Apart, so that no step's loads wait to learn where the last slot was stored.
+            still_moving = 0
+            for turn in range(n_moving):
+                slot = moving[still_moving] = moving[turn]
                 still_moving += block.at[slot] >= 0
             n_moving = still_moving
 

@@ -116,18 +116,19 @@ class StreamingAMCIForest(base.AnomalyDetector):
 
 
 @lru_cache(maxsize=16)
-def _sorted(keys: tuple[Any, ...]) -> tuple[list[Any], tuple[str, ...]]:
+def _sorted(keys: tuple[Any, ...]) -> tuple[list[Any] | None, tuple[str, ...]]:
+    """The keys in order of their names, or None if they are so already; and the names."""
     ordered = sorted(keys, key=str)
     names = tuple(map(str, ordered))
     if len(set(names)) < len(names):
         raise ValueError(f"two features have the same name as text: {ordered}")
-    return ordered, names
+    return None if tuple(ordered) == keys else ordered, names
 
 
 def _in_name_order(x: dict[Any, Any]) -> tuple[tuple[str, ...], list[Any], bool]:
     """The names, their values, and whether all are plain numbers."""
     keys, names = _sorted(tuple(x))
-    values = [x[key] for key in keys]
+    values = list(x.values() if keys is None else map(x.__getitem__, keys))
     return names, values, _NUMBERS.issuperset(map(type, values))
 
 

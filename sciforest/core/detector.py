@@ -160,8 +160,11 @@ class Detector(Scorer):
 
     def anomaly_score(self, X: Any) -> np.ndarray:
         """One float64 per row; higher is more anomalous."""
-        if getattr(self, "backend", None) != "python" and self._fitted_encoder().is_encoded(X):
-            return self._score(Encoded(X))
+        encoder, rows = self._fitted_encoder(), X
+        if type(X) is Table and encoder.schema.names is None:
+            rows = X.data
+        if getattr(self, "backend", None) != "python" and encoder.is_encoded(rows):
+            return self._score(Encoded(rows))
         return self._in_chunks(self._align(X), self._score)
 
     def set_threshold(self, X: Any, false_alarm_rate: float) -> Self:

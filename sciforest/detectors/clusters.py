@@ -55,7 +55,7 @@ class KMeansOutlier(PointDetector):
         n_clusters: int = 8,
         *,
         init: Any = "k-means++",
-        tol: float = 1e-4,
+        tol: float = 1e-3,
         scale: bool = True,
         contamination: float | str = "auto",
         random_state: Any = None,

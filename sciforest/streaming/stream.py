@@ -291,8 +291,9 @@ class StreamingAMCIForest(Scorer):
         """Score the rows that are still unscored, and remember their alarms."""
         memory = self.memory_
         rows = slice(memory.n_rows - self.n_unscored_, memory.n_rows)
-        scores = np.full(self.n_unscored_, np.nan)
-        if self.model_ is not None and self.n_unscored_:
+        if self.model_ is None or not self.n_unscored_:
+            scores = np.full(self.n_unscored_, np.nan)
+        else:
             table = memory.columns.unpack(memory.values[rows], self.learned_columns_)
             scores = self.model_.anomaly_score(table)
             memory.scores[rows], memory.alarmed[rows] = scores, scores > self.fence_
