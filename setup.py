@@ -26,7 +26,11 @@ GCC_FLAGS = [
 COMMON_FLAGS = ["/O2", "/fp:precise"] if MSVC else GCC_FLAGS
 # instruction set -> (doubles per vector, compiler flags)
 TARGETS = {"baseline": (2, [])}
-if sysconfig.get_platform().endswith("x86_64") and "arm64" not in os.environ.get("ARCHFLAGS", ""):
+if CHECKED:
+    # Cython checks indexed access, and AddressSanitizer the pointers. The widest lanes need no
+    # wide instructions, so their logic is checked on any machine.
+    TARGETS["baseline"] = (8, ["-O1", "-g1", "-fsanitize=address"])
+elif sysconfig.get_platform().endswith("x86_64") and "arm64" not in os.environ.get("ARCHFLAGS", ""):
     TARGETS["avx2"] = (4, ["-mavx2"])
     TARGETS["avx512"] = (
         8,
@@ -67,6 +71,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "show_performance_hints": not CHECKED,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
