@@ -129,7 +129,7 @@ class Blend(Detector):
         own = self.calibration_[:, 0]
         own[1:] = own[1] + 1.5 * own[2], own[2] / 2  # z becomes 2z - 3
         # A large cluster widens the quartiles and hides under Tukey's fence. SCiForest's own fence
-        # flags this many rows only when it has found one.
+        # flags this many rows when it finds one.
         threshold = self._detectors[0].threshold_
         if np.mean(scores > threshold) > _LARGE_CLUSTER:
             self._cluster_fence = float(calibrated(threshold, *own))
@@ -184,21 +184,23 @@ class Blend(Detector):
         return np.array(scores).clip(-LARGEST, LARGEST)
 
     def _training_scores(self, table: Table) -> np.ndarray:
-        sample = vars(self).pop("_raw_sample")
+        sample = self.__dict__.pop("_raw_sample")
         whole = sample if sample.shape[1] == table.n_rows else None
-        if (raw := vars(self).pop("_raw_training", whole)) is None:
+        if (raw := self.__dict__.pop("_raw_training", whole)) is None:
             return super()._training_scores(table)
         return self._calibrated(raw).max(axis=0)
 
     def _fence_scores(self, table: Table) -> np.ndarray:
-        vars(self).pop("_raw_training", None)
-        return self._calibrated(vars(self).pop("_raw_sample")).max(axis=0)
+        self.__dict__.pop("_raw_training", None)
+        return self._calibrated(self.__dict__.pop("_raw_sample")).max(axis=0)
 
     def _fence(self, scores: np.ndarray) -> float:
-        """The alarm budget's quantile, kept between Tukey's inner and outer fences."""
+        """Tukey's fence, raised to keep the alarm budget, unless it would hide a large cluster."""
         q1, q3, budget = np.quantile(scores, [0.25, 0.75, 1 - _ALARM_BUDGET], method="higher")
-        fence = np.clip(budget, q3 + 1.5 * (q3 - q1), q3 + 3 * (q3 - q1)) if q3 > q1 else budget
-        return float(min(fence, self._cluster_fence)) + 1e-9  # rounding must not flag a tied row
+        if self.detectors is not None and q3 > q1:
+            budget = min(budget, q3 + 3 * (q3 - q1))  # Tukey's outer fence
+        fence = min(max(budget, q3 + 1.5 * (q3 - q1)), self._cluster_fence)
+        return float(fence) + 1e-9  # rounding must not flag a tied row
 
     @property
     def _detectors(self) -> tuple[Any, ...]:

@@ -38,10 +38,10 @@ class Landmarks(Cached):
         stream, centre = RandomStream(seed), np.median(sample, axis=0)
         n_groups = min(_MOST_GROUPS, max(1, COLUMN_VISITS // len(units)))
 
-        def drawn_from(X: np.ndarray, count: int, size: int) -> Self:
+        def groups_from(X: np.ndarray, count: int, size: int) -> np.ndarray:
             size = min(size, max(2, len(X) // 2))
             drawn = [subsample(len(X), size, stream) for _ in range(count)]
-            return cls(centre, units, in_units(X[drawn], centre, units).astype(np.float64))
+            return in_units(X[drawn], centre, units).astype(np.float64)
 
         candidates = sample[subsample(len(sample), _CANDIDATES, stream)]
         # The rarer side of a flag or category is no reason to drop a row.
@@ -49,9 +49,10 @@ class Landmarks(Cached):
         measured = np.where(
             (levels > _FEW_LEVELS) | (levels.max() <= _FEW_LEVELS), candidates, centre
         )
-        remoteness = drawn_from(measured, 4 * n_groups, _SCOUTS).scores(measured, backend)
+        scouts = cls(centre, units, groups_from(measured, 4 * n_groups, _SCOUTS))
+        remoteness = scouts.scores(measured, backend)
         kept = candidates[remoteness <= np.quantile(remoteness, _KEPT, method="higher")]
-        return drawn_from(kept, n_groups, _GROUP)
+        return cls(centre, units, groups_from(kept, n_groups, _GROUP))
 
     @cached_property
     def _layout(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

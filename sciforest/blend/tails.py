@@ -47,7 +47,7 @@ class Tails:
             kernel("_blend").tail_lengths(X, self.knots, self.heights, self.units, G)
         else:
             for i, j in np.ndindex(X.shape):
-                G[i, j] = normal_score(X[i, j], self.knots[j], self.heights[j], self.units[j])
+                G[i, j] = normal_score(X.item(i, j), self.knots[j], self.heights[j], self.units[j])
         return G * G
 
     def _validate(self) -> None:

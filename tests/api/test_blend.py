@@ -162,7 +162,9 @@ def test_fit_keeps_nothing_that_grows_with_the_rows():
     assert len(pickle.dumps(large)) < 1.2 * len(pickle.dumps(small))
 
 
-@pytest.mark.parametrize("shape", [(40, 3), (100, 30), (300, 100), (1000, 30)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(40, 3), (300, 1), (2000, 1), (100, 30), (300, 100), (1000, 30)], ids=str
+)
 def test_new_clean_rows_are_spared_at_any_shape(shape):
     n, d = shape
     rates = []
