@@ -11,6 +11,7 @@ extensions = [
     "dataset_table",
     "matplotlib.sphinxext.plot_directive",
     "myst_parser",
+    "plain_docstrings",
     "sphinx.ext.autodoc",
     "sphinx.ext.doctest",
     "sphinx.ext.mathjax",
@@ -23,14 +24,16 @@ exclude_patterns = ["_build"]
 myst_enable_extensions = ["attrs_block", "colon_fence", "dollarmath"]
 myst_heading_anchors = 3
 
+default_role = "literal"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_use_ivar = True
+strip_signature_backslash = True  # or Napoleon drops the underscore of `threshold_`
 
 plot_formats = ["svg"]
 plot_html_show_formats = False
 plot_html_show_source_link = False
-plot_rcparams = {"figure.constrained_layout.use": True, "font.size": 9}
+plot_rcparams = {"figure.constrained_layout.use": True, "font.size": 9, "savefig.bbox": "tight"}
 
 html_theme = "furo"
 html_title = project

@@ -13,14 +13,12 @@ anomalies = {
     "A cluster at the edge": rng.normal(3, 0.1, 16),
 }
 
-figure, axes = plt.subplots(2, 3, figsize=(7.5, 3.2), sharex=True, sharey="row")
-for (title, extra), (top, bottom) in zip(anomalies.items(), axes.T, strict=True):
+figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.2), sharex=True, sharey=True)
+for (title, extra), ax in zip(anomalies.items(), axes, strict=True):
     Y = np.sort(np.concatenate([bulk, extra]))
-    top.hist([bulk, extra], np.arange(-3.5, 7.5, 0.25), stacked=True, color=["0.6", "C3"])
-    top.set_title(title)
-    bottom.stairs([sd_gain(Y[:i], Y[i:]) for i in range(1, len(Y))], Y, baseline=None)
-    bottom.set_xlabel("Projection $Y$")
-    for ax in (top, bottom):
-        ax.axvline(best_split(Y)[1], color="k", linestyle="--", linewidth=1)
-axes[0, 0].set_ylabel("Rows")
-axes[1, 0].set_ylabel("$Sd_{gain}$ of a cut")
+    ax.stairs([sd_gain(Y[:i], Y[i:]) for i in range(1, len(Y))], Y, baseline=None)
+    for values, colour in (bulk, "0.6"), (extra, "C3"):
+        ax.plot(values, np.full(len(values), -0.5), "|", color=colour)
+    ax.axvline(best_split(Y)[1], color="k", linestyle="--", linewidth=1)
+    ax.set(title=title, xlabel="Projection $Y$")
+axes[0].set_ylabel("$Sd_{gain}$ of a cut")
