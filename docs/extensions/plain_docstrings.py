@@ -10,5 +10,6 @@ def keep_as_prose(app, what, name, obj, options, lines):
 
 
 def setup(app):
+    app.setup_extension("sphinx.ext.autodoc")
     app.connect("autodoc-process-docstring", keep_as_prose, priority=400)  # before Napoleon
     return {"parallel_read_safe": True}
