@@ -13,7 +13,7 @@ from sciforest import AMCIForest, AMIForest, IForest, StreamingAMCIForest, datas
 from sciforest.datasets.catalogue import entries
 
 SEEDS = range(3)
-MOST_ROWS = 20_000
+MOST_ROWS = 100_000
 STREAMS = "http", "smtp", "shuttle", "cover", "mammography", "annthyroid", "satellite"
 DEPARTURES = {
     "min_cluster_share": 0.05,

@@ -1,5 +1,7 @@
 """Choose the number of clusters, by the paper's rule or by the best global BIC."""
 
+from functools import partial
+
 import numpy as np
 
 from sciforest.core.kernels import kernel
@@ -12,21 +14,25 @@ def nearest(D: np.ndarray, mu: np.ndarray, backend: str) -> np.ndarray:
     return (kernel("_kmeans") if backend == "cython" else reference).nearest(D, mu)
 
 
+def run_k_means(D: np.ndarray, mu: np.ndarray, I_max: int, backend: str) -> Clusters:
+    """Lloyd's passes from `mu`."""
+    return Clusters(
+        *(kernel("_kmeans") if backend == "cython" else reference).k_means(D, mu, I_max)
+    )
+
+
 def find_clusters(
     D: np.ndarray, K_min: int, K_max: int, I_max: int, past_refusals: bool, seed: int, backend: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's cluster, and the centroids."""
-    k_means = _compiled_k_means if backend == "cython" else reference.k_means
+    k_means = partial(run_k_means, backend=backend)
     if not past_refusals or K_max == 1:
         return reference.x_means(D, K_min, K_max, I_max, seed, k_means)
     # Early splits may cut through a cluster, so go well past K_max and then mend by merging.
     pieces = k_means(D, _split_regardless(D, 2 * K_max, I_max, k_means), I_max)
-    best = k_means(D, _best_merger(pieces, K_min, K_max), I_max)
+    M = max(1, int(np.count_nonzero((D[0] != D).any(axis=0))))  # a constant is no dimension
+    best = k_means(D, _best_merger(pieces, M, K_min, K_max), I_max)
     return best.labels, best.mu
-
-
-def _compiled_k_means(D: np.ndarray, mu: np.ndarray, I_max: int) -> Clusters:
-    return Clusters(*kernel("_kmeans").k_means(D, mu, I_max))
 
 
 def _split_regardless(D: np.ndarray, K: int, I_max: int, k_means: KMeans) -> np.ndarray:
@@ -48,7 +54,7 @@ def _split_regardless(D: np.ndarray, K: int, I_max: int, k_means: KMeans) -> np.
     return np.array(mu)
 
 
-def _best_merger(pieces: Clusters, K_min: int, K_max: int) -> np.ndarray:
+def _best_merger(pieces: Clusters, M: int, K_min: int, K_max: int) -> np.ndarray:
     """Merge the cheapest pair again and again (Ward's rule); the centroids at the best BIC."""
     mu, sizes, SSE = pieces.mu.copy(), pieces.sizes.astype(float), pieces.errors.sum()
     alive = np.ones(len(mu), bool)
@@ -61,7 +67,7 @@ def _best_merger(pieces: Clusters, K_min: int, K_max: int) -> np.ndarray:
     costs = np.array([merging_costs(i) for i in range(len(mu))])
     best, best_bic = pieces.mu, -np.inf
     for K in range(len(mu), K_min - 1, -1):
-        if K_max >= K and (score := bic(sizes[alive], SSE, mu.shape[1])) >= best_bic:
+        if K_max >= K and (score := bic(sizes[alive], SSE, M)) >= best_bic:
             best, best_bic = mu[alive], score
         i, j = divmod(int(costs.argmin()), len(mu))
         SSE += costs[i, j]

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sciforest.clusters.search import find_clusters, nearest
+from sciforest.clusters.search import find_clusters, nearest, run_k_means
 from sciforest.core import parameters
 
 
@@ -26,7 +26,7 @@ class XMeans(ClusterMixin, BaseEstimator):
     split_past_refusals : bool
         Keep splitting where BIC refuses, and return the partition with the best global BIC.
         Otherwise stop as the AM_C_IForest paper's Algorithm 1 does, which can leave twenty
-        evenly spread blobs as one cluster.
+        evenly spread blobs as one cluster. This search counts a repeated row once.
     random_state : int, RandomState, Generator or None
         Places Algorithm 1's first centroids if `min_clusters` is above 1. Nothing else is random.
     backend : "cython" or "python"
@@ -83,7 +83,10 @@ class XMeans(ClusterMixin, BaseEstimator):
         self._origin = X[0] / 2
         self._exponent = -np.frexp(np.abs(X / 2 - self._origin).max())[1]
         D = self._normalised(X)
-        _, self._mu = find_clusters(D, K_min, K_max, I_max, past_refusals, seed, backend)
+        informative = _without_repeats(D, K_max) if past_refusals else D
+        _, self._mu = find_clusters(informative, K_min, K_max, I_max, past_refusals, seed, backend)
+        if informative is not D:
+            self._mu = run_k_means(D, self._mu, I_max, backend).mu
         used, self.labels_ = np.unique(nearest(D, self._mu, backend), return_inverse=True)
         self._mu = self._mu[used]
         self.cluster_centers_ = (np.ldexp(self._mu, -self._exponent) + self._origin) * 2
@@ -98,3 +101,9 @@ class XMeans(ClusterMixin, BaseEstimator):
 
     def _normalised(self, X: np.ndarray) -> np.ndarray:
         return np.ldexp(X / 2 - self._origin, self._exponent)
+
+
+def _without_repeats(D: np.ndarray, K_max: int) -> np.ndarray:
+    """Copies have no spread, so BIC would pay for any split that gives them a cluster."""
+    first = np.unique((D + 0.0).view(f"V{D.itemsize * D.shape[1]}"), return_index=True)[1]
+    return D[np.sort(first)] if K_max < len(first) < len(D) else D

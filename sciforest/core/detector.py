@@ -129,7 +129,7 @@ class Detector(Scorer):
             raise
         return scores
 
-    def _fit_and_sample(self, table: Table, rows: np.ndarray) -> np.ndarray:
+    def _fit_and_sample(self, table: Table, rows: np.ndarray | slice) -> np.ndarray:
         """Fit, but take the threshold from these rows alone. Returns their scores."""
         self.encoder_, table = Encoder.fit(table)
         self._fit(table)

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import count
+from itertools import chain, count
 from numbers import Real
 from typing import Any
 
@@ -80,6 +80,8 @@ def as_table(X: Any) -> Table:
         return X
     if hasattr(X, "toarray"):
         raise TypeError("sparse input is not supported; pass X.toarray()")
+    if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
+        X = {key: [row.get(key) for row in X] for key in dict.fromkeys(chain.from_iterable(X))}
     if isinstance(X, Mapping):
         return _named_table(list(X), list(X.values()), declared=True)
     if hasattr(type(X), "collect"):

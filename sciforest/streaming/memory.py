@@ -19,14 +19,13 @@ class Memory:
     values: np.ndarray
     arrival: np.ndarray  # each row's number in the stream, from 0
     scores: np.ndarray  # on arrival; 0 during warm-up
-    alarmed: np.ndarray  # it scored above the automatic fence when it arrived
     in_burst: np.ndarray  # as last judged
 
     @classmethod
     def empty(cls, columns: Columns, room: int) -> "Memory":
         nothing = np.zeros(0, bool)
         values = np.empty((0, len(columns.kinds)))
-        memory = cls(columns, 0, values, np.zeros(0, np.int64), np.zeros(0), nothing, nothing)
+        memory = cls(columns, 0, values, np.zeros(0, np.int64), np.zeros(0), nothing)
         return memory.keeping(nothing, 0, room, drop_empty=False)
 
     @property
@@ -53,7 +52,6 @@ class Memory:
             np.concatenate([values, np.full((room, values.shape[1]), np.nan)]),
             np.append(self.arrival[kept], np.arange(n_seen, n_seen + room)),
             np.append(self.scores[kept], np.zeros(room)),
-            np.append(self.alarmed[kept], np.zeros(room, bool)),
             np.append(self.in_burst[kept], np.zeros(room, bool)),
         )
 
@@ -61,7 +59,6 @@ class Memory:
         size = len(self.arrival)
         require_array(self.arrival, np.int64, (size,), "row numbers")
         require_array(self.scores, np.float64, (size,), "scores")
-        require_array(self.alarmed, np.bool_, (size,), "alarms")
         require_array(self.in_burst, np.bool_, (size,), "bursts")
         require(
             0 <= self.n_rows <= size > 0 and (np.diff(self.arrival, prepend=-1) > 0).all(), "rows"

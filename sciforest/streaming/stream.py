@@ -14,16 +14,15 @@ from sciforest.core.storage import require, require_array, storable
 from sciforest.core.tables import Table, as_table, spread_rows
 from sciforest.forests.amciforest import PUBLISHED, AMCIForest
 from sciforest.reference.am_c_iforest import child_seed
-from sciforest.streaming.bursts import find_bursts
+from sciforest.streaming.bursts import find_bursts, grade
 from sciforest.streaming.columns import Columns
 from sciforest.streaming.memory import Memory, sample_of_past
+from sciforest.streaming.thresholds import WANDERING_REFRESHES, raise_threshold, threshold_for
 
 _REFRESHES_KEPT = 1000
-_FENCE_ROWS = 1024
-_WANDERING_REFRESHES = 3  # one shift, even a gradual one, surprises fewer models in a row
-_FEWEST_IN_HINDSIGHT = 128
+_FENCE_ROWS = 1536
 _LARGEST = 8e307  # a forest refuses a column whose range overflows, and a stream must go on
-_SHIFT_RATE = 0.5  # a lasting alarm rate above this means that the past no longer applies
+_MOST_ROWS = 10_000_000  # in a window or between refreshes; room for them is set aside
 
 
 @storable
@@ -69,7 +68,7 @@ class StreamingAMCIForest(Scorer):
         Let named columns come and go: an absent one is a gap, and a new one counts from the next
         refresh. Otherwise any change is an error.
     contamination : "auto" or float
-        As for other detectors, but of the window, and set again at each refresh.
+        As for other detectors, but of the rows learned, and set again at each refresh.
 
     The other parameters are those of `AMCIForest`.
 
@@ -98,8 +97,9 @@ class StreamingAMCIForest(Scorer):
     memory_: Memory
     model_: AMCIForest | None
     learned_columns_: np.ndarray
-    fence_: float
-    n_unscored_: int  # the latest rows, whose alarms are worked out only if a refresh needs them
+    fence_: float  # the automatic threshold, by which bursts are judged
+    grades_: np.ndarray  # of the two windows up to the last refresh
+    n_unscored_: int  # the latest rows, whose scores are worked out only if a refresh needs them
     seed_: int
     refreshes_: tuple[Refresh, ...]
     bookmark_: str
@@ -209,6 +209,11 @@ class StreamingAMCIForest(Scorer):
             return np.full(table.n_rows, np.nan)
         return model.anomaly_score(self.memory_.columns.select(table, self.learned_columns_))
 
+    def predict(self, X: Any) -> np.ndarray:
+        """-1 for an anomaly, +1 for a normal row, and 0 during warm-up. Nothing is learned."""
+        scores = self.anomaly_score(X)
+        return np.where(scores > self.threshold_, -1, ~np.isnan(scores))
+
     def explain(self, X: Any) -> np.ndarray:
         """Rows x columns, in the stream's order: the current model's shares of the blame."""
         table, columns = self._checked(X), self._started().columns
@@ -244,6 +249,7 @@ class StreamingAMCIForest(Scorer):
             self.seed_ = parameters.seed(self.random_state)
             self.model_, self.learned_columns_, self.fence_ = None, np.zeros(0, np.int64), np.nan
             self.n_unscored_, self.refreshes_, self.bookmark_ = 0, (), ""
+            self.grades_ = np.zeros(0, np.int32)
             self.memory_ = Memory.empty(columns, self._next_refresh(0))
         return table
 
@@ -254,6 +260,8 @@ class StreamingAMCIForest(Scorer):
         for name, least in ("refresh_interval", 1), ("warm_up", 3):
             if getattr(self, name) is not None:
                 parameters.integer(name, getattr(self, name), least)
+        for name in "window_size", "refresh_interval", "stride":
+            parameters.number(name, getattr(self, name) or 1, 0, _MOST_ROWS)
         for name in "hold_back_bursts", "changing_columns":
             parameters.flag(name, getattr(self, name))
         self._forest()._check_parameters()
@@ -288,7 +296,7 @@ class StreamingAMCIForest(Scorer):
             start = rows.stop
 
     def _catch_up(self) -> np.ndarray:
-        """Score the rows that are still unscored, and remember their alarms."""
+        """Score the rows that are still unscored, and remember their scores."""
         memory = self.memory_
         rows = slice(memory.n_rows - self.n_unscored_, memory.n_rows)
         if self.model_ is None or not self.n_unscored_:
@@ -296,7 +304,7 @@ class StreamingAMCIForest(Scorer):
         else:
             table = memory.columns.unpack(memory.values[rows], self.learned_columns_)
             scores = self.model_.anomaly_score(table)
-            memory.scores[rows], memory.alarmed[rows] = scores, scores > self.fence_
+            memory.scores[rows] = scores
         self.n_unscored_ = 0
         return scores
 
@@ -304,8 +312,11 @@ class StreamingAMCIForest(Scorer):
         """Steps 2 and 3 of Algorithm X, on the window and the past."""
         self._catch_up()
         memory, n_seen = self.memory_, self.memory_.n_seen
+        since = self.refreshes_[-1].row if self.refreshes_ else 0
+        latest = memory.scores[memory.arrival.searchsorted(since) : memory.n_rows]
+        grades = np.append(self.grades_, grade(latest, self.fence_))[-2 * self.window_size :]
         memory = memory.keeping(
-            self._worth_keeping(memory, n_seen),
+            self._worth_keeping(memory, grades),
             n_seen,
             self._next_refresh(n_seen) - n_seen,
             self.changing_columns,
@@ -317,53 +328,32 @@ class StreamingAMCIForest(Scorer):
         if len(columns):
             model = self._forest()
             model.random_state = child_seed(self.seed_, n_seen)
-            recent = np.flatnonzero(memory.arrival[learned] >= n_seen - self.window_size)
-            scores = model._fit_and_sample(
-                memory.columns.unpack(values, columns),
-                recent[spread_rows(len(recent), _FENCE_ROWS if model._automatic else len(recent))],
-            )
-            fence = model._fence(scores)
+            rows = spread_rows(len(learned), _FENCE_ROWS if model._automatic else len(learned))
+            scores = model._fit_and_sample(memory.columns.unpack(values, columns), rows)
+            recent = scores[memory.arrival[learned][rows] >= n_seen - self.window_size]
+            judged = (memory.arrival >= since) & (memory.scores > 0) & ~memory.in_burst
+            hindsight = threshold_for(model, memory.scores[judged])
+            earlier = [past.hindsight for past in self.refreshes_[1 - WANDERING_REFRESHES :]]
+            fence = raise_threshold(model, scores, recent, [*earlier, hindsight])
             held_back = memory.n_rows - len(learned)
-            # Where columns keep wandering, new rows always score above the rows learned from.
-            hindsight = self._hindsight(memory, model)
-            earlier = [past.hindsight for past in self.refreshes_[1 - _WANDERING_REFRESHES :]]
-            least = np.fmin.reduce([hindsight, *earlier])
-            model.threshold_ = float(np.fmax(model.threshold_, least))
             refresh = Refresh(
                 n_seen, model.n_clusters_, len(learned), held_back, model.threshold_, hindsight
             )
             self.refreshes_ = (*self.refreshes_[1 - _REFRESHES_KEPT :], refresh)
-        self.memory_, self.model_, self.learned_columns_, self.fence_ = (
-            memory,
-            model,
-            columns,
-            fence,
-        )
+        self.memory_, self.model_, self.learned_columns_ = memory, model, columns
+        self.fence_, self.grades_ = fence, grades
 
-    def _hindsight(self, memory: Memory, model: AMCIForest) -> float:
-        since = self.refreshes_[-1].row if self.refreshes_ else 0
-        scores = memory.scores[(memory.arrival >= since) & ~memory.in_burst & (memory.scores > 0)]
-        if len(scores) < _FEWEST_IN_HINDSIGHT:
-            return np.nan
-        if model._automatic:
-            return model._fence(scores)
-        return float(np.quantile(scores, 1 - float(self.contamination)))
-
-    def _worth_keeping(self, memory: Memory, n_seen: int) -> np.ndarray:
+    def _worth_keeping(self, memory: Memory, grades: np.ndarray) -> np.ndarray:
         """Mark the window's bursts, and choose the rows to remember."""
-        start = int(memory.arrival.searchsorted(n_seen - self.window_size))
-        window, lasting_rate = slice(start, memory.n_rows), 0.0
+        start = int(memory.arrival.searchsorted(memory.n_seen - self.window_size))
+        window = slice(start, memory.n_rows)
         if self.hold_back_bursts:
-            n_unjudged = int(np.count_nonzero(memory.scores[window] == 0))
-            bursts, lasting_rate = find_bursts(memory.alarmed[window], self.window_size, n_unjudged)
-            # The warm-up rows are always learned, so that something is.
-            memory.in_burst[window] = bursts & (memory.scores[window] > 0)
+            memory.in_burst[window] = find_bursts(grades, self.window_size)[start - memory.n_rows :]
         kept = np.zeros(len(memory.arrival), bool)
         kept[window] = True
-        if lasting_rate <= _SHIFT_RATE:
-            past = np.flatnonzero(~memory.in_burst[:start])
-            size = int(self.window_size * self.history / (1 - self.history))
-            kept[past] = sample_of_past(memory.arrival[past], size)
+        past = np.flatnonzero(~memory.in_burst[:start])
+        size = int(self.window_size * self.history / (1 - self.history))
+        kept[past] = sample_of_past(memory.arrival[past], size)
         return kept
 
     def _started(self) -> Memory:
@@ -378,6 +368,7 @@ class StreamingAMCIForest(Scorer):
         require(np.isin(columns, range(len(memory.columns.kinds))).all(), "columns")
         kinds = tuple(memory.columns.kinds[at] for at in columns)
         require(kinds == (self.model_.feature_kinds_ if self.model_ else ()), "columns")
+        require_array(self.grades_, np.int32, (len(self.grades_),), "grades")
         require(0 <= self.n_unscored_ <= memory.n_rows and 0 <= self.seed_ < 2**64, "counters")
         last = int(memory.arrival[-1]) + 1
         require(last - memory.n_seen == memory.room, "row numbers")

@@ -50,3 +50,19 @@ def test_scale_and_offset_change_nothing(factor, offset):
     plain, moved = XMeans().fit(X), XMeans().fit(X * factor + offset)
     assert len(set(zip(plain.labels_, moved.labels_, strict=True))) == moved.n_clusters_ == 4
     assert_array_equal(moved.predict(moved.cluster_centers_), range(4))
+
+
+def test_repeats_and_constant_columns_make_no_clusters():
+    blob = np.random.default_rng(0).normal(size=(1000, 3))
+    constants = np.ones((1000, 2))
+    for X in (
+        blob.round(),
+        np.vstack([blob[:100], np.zeros((200, 3))]),
+        np.hstack([blob, constants]),
+    ):
+        assert XMeans().fit(X).n_clusters_ == 1
+    two = np.hstack([blob + 10 * (np.arange(1000) % 2)[:, None], constants]).round()
+    model = XMeans().fit(two)
+    centres = sorted(model.cluster_centers_.tolist())
+    assert np.allclose(centres, [two[::2].mean(axis=0), two[1::2].mean(axis=0)])
+    assert XMeans().fit(np.repeat(blob[:3], 50, axis=0)).n_clusters_ == 3

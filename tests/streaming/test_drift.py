@@ -96,3 +96,35 @@ def test_real_streams():
         results[name] = roc_auc_score(*judged), average_precision_score(*judged)
     auc, precision = np.mean(list(results.values()), axis=0)
     assert auc >= 0.81 and precision >= 0.38 and results["http"][0] >= 0.99
+
+
+@pytest.mark.parametrize("phase", [0, 0.25, 0.5, 0.75])
+@pytest.mark.parametrize("visit", [W, 2 * W])
+def test_regimes_that_alternate_are_both_learned(visit, phase):
+    rows = np.random.default_rng(0).normal(size=(10 * W, 3))
+    since = np.arange(10 * W) - int((2 + phase) * W)
+    rows[(since >= 0) & (since // visit % 2 == 0)] += 6
+    alarms = alarms_for(rows, 0)
+    assert alarms[6 * W :].mean() <= 0.15 and alarms[8 * W :].mean() <= 2 * alarms[W : 2 * W].mean()
+
+
+@pytest.mark.parametrize("phase", [0, 0.3, 0.6])
+def test_shifts_in_a_row_do_not_blind_it(phase):
+    rows = np.random.default_rng(0).normal(size=(8 * W, 3))
+    for window in 2, 3, 4:
+        rows[int((window + phase) * W) :] += 8
+    planted = np.arange(5 * W + 7, 8 * W, 200)
+    rows[planted, 0] += 20
+    assert alarms_for(rows, 0)[planted].all()
+
+
+@pytest.mark.parametrize(
+    "bursts",
+    [[(260, 1400)], [(400, 2400)], [(2 * W + 300, 2 * W + 1400), (3 * W - 1200, 3 * W - 9)]],
+)
+def test_early_bursts_and_two_in_a_window(bursts):
+    rows = np.random.default_rng(0).normal(size=(4 * W, 3))
+    for (start, stop), value in zip(bursts, [8, -8], strict=False):
+        rows[start:stop] = value
+    rows[-100:] = 8
+    assert alarms_for(rows, 0)[abs(rows[:, 0]) == 8].all()

@@ -92,6 +92,13 @@ def test_enormous_cells_do_not_stop_the_stream():
     assert np.isfinite(StreamingAMCIForest(5, random_state=0).process(rows)[256:]).all()
 
 
+def test_records_and_warm_up_predictions():
+    records = [{"a": a, "b": b} for a, b in numbers()[:300, :2].tolist()]
+    stream = StreamingAMCIForest(5, random_state=0).partial_fit(records[:9])
+    assert stream.predict(records[:2]).tolist() == [0, 0]
+    assert stream.partial_fit(records[9:]).predict([{"b": 99.0, "a": 99.0}]).tolist() == [-1]
+
+
 def test_sciforest_trees():
     rows = np.random.default_rng(0).normal(size=(400, 2))
     rows[350] = 9

@@ -1,0 +1,36 @@
+"""Suit a new model's threshold to the stream that it is about to score."""
+
+import numpy as np
+
+from sciforest.forests.amciforest import AMCIForest
+from sciforest.streaming.bursts import far_fence
+
+WANDERING_REFRESHES = 3  # one shift, even a gradual one, surprises fewer models in a row
+_WANDERING = 0.9  # new rows' paths are shorter than this share of the learned rows'
+_FEWEST_SCORES = 128
+
+
+def threshold_for(model: AMCIForest, scores: np.ndarray) -> float:
+    """Where the model's rule would cut these scores, or NaN if they are too few."""
+    if len(scores) < _FEWEST_SCORES:
+        return np.nan
+    if model._automatic:
+        return model._fence(scores)
+    return float(np.quantile(scores, 1 - float(model.contamination)))
+
+
+def raise_threshold(
+    model: AMCIForest, learned: np.ndarray, recent: np.ndarray, hindsights: list[float]
+) -> float:
+    """Raise it as far as the scores call for, and return the fence by which to judge bursts.
+
+    `recent` are the scores of the window's rows among those `learned`: a new mode is commoner
+    there than in the history. `hindsights` are the thresholds that the latest intervals called
+    for: where columns keep wandering, new rows always score above the rows learned from.
+    """
+    fence = max(model._fence(learned), model._fence(recent) if len(recent) else 0)
+    in_sample = np.fmax(model.threshold_, threshold_for(model, recent))
+    wandering = np.minimum(np.fmin.reduce(hindsights), far_fence(in_sample))
+    model.threshold_ = float(np.fmax(in_sample, wandering))
+    # A burst cannot be told from wandering, so then nothing is held back.
+    return 1.0 if wandering > in_sample**_WANDERING else fence
