@@ -27,6 +27,7 @@ myst_heading_anchors = 3
 default_role = "literal"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
+napoleon_google_docstring = False
 napoleon_use_ivar = True
 strip_signature_backslash = True  # or Napoleon drops the underscore of `threshold_`
 
