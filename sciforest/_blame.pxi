@@ -8,7 +8,7 @@ cdef inline void sweep_for_witness(
     double p, double middle, double scale, uint16_t label, uint16_t right_label, Py_ssize_t rows,
     bint oblique,
 ) noexcept nogil:
-    """As `sweep_node`, keeping each row's largest z and the `right_label` of its node."""
+    """As `sweep_ranks`, keeping each row's largest z and the `right_label` of its node."""
     cdef double y, z
     cdef bint here, larger
     cdef Py_ssize_t i

@@ -51,7 +51,7 @@ cdef inline void sweep_ranks(
     Counters labels, Counters edges, Ranks ranks, RankTest test, uint16_t label,
     uint16_t right_label, Py_ssize_t rows, bint ranged,
 ) noexcept nogil:
-    """As `sweep_node`."""
+    """The rows at this node carry `label`; those that go right get `right_label`."""
     cdef uint16_t here
     cdef Py_ssize_t i
     for i in range(rows):

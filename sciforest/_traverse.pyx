@@ -16,6 +16,7 @@ include "_block.pxi"
 
 cdef extern from *:
     ctypedef uint16_t* Counters "uint16_t* __restrict"
+    ctypedef int64_t* States "int64_t* __restrict"
 
 cdef enum:
     MAX_TRUNK = 65535  # labels and edge counts are 16-bit
@@ -48,19 +49,24 @@ cdef struct Operands:  # a group's projections are w0 * x0 + w1 * x1
 
 
 cdef inline void sweep_node(
-    Counters labels, Counters edges, Input x0, double w0, Input x1, double w1, Step* step,
-    uint16_t label, uint16_t right_label, Py_ssize_t rows, bint oblique, bint ranged,
+    States states, Input x0, double w0, Input x1, double w1, const Step* step, int64_t place,
+    const int32_t* next_places, Py_ssize_t rows, bint oblique, bint ranged,
 ) noexcept nogil:
-    """The rows at this node carry `label`; those that go right get `right_label`."""
+    """Move on the rows at this place in the segment. No row is at an earlier one any more.
+
+    A state is a row's place · 2¹⁶ plus its counted edges. Being as wide as a double, it takes
+    the results of comparisons without the shuffles that narrower counters would need.
+    """
     cdef double f, p = step.split, v = step.limit
-    cdef bint here
+    cdef int64_t to_left = (next_places[0] - place) << 16, to_right = (next_places[1] - place) << 16
+    cdef int64_t move, past = (place + 1) << 16
     cdef Py_ssize_t i
     for i in range(rows):
         f = (w0 * x0[i] + w1 * x1[i] if oblique else w0 * x0[i]) - p
-        here = labels[i] == label
+        move = to_right if f >= 0 else to_left
         if ranged:
-            edges[i] += here & (fabs(f) <= v)
-        labels[i] = right_label if here & (f >= 0) else labels[i]
+            move += fabs(f) <= v
+        states[i] += move & -<int64_t>(states[i] < past)
 
 
 cdef inline Py_ssize_t list_slots(
@@ -98,6 +104,7 @@ cdef class Walker:
     cdef int64_t[::1] first_segment, trunk_start
     cdef int32_t[::1] trunk
     cdef uint16_t[::1] trunk_label
+    cdef int32_t[:, ::1] next_places  # each child's k, or else MAX_TRUNK plus its label
     cdef unsigned char[::1] exit_bytes
     cdef Exit* exits
     cdef bint one_sweep  # takes every row to its leaf
@@ -116,6 +123,7 @@ cdef class Walker:
         self.first_segment = np.zeros(self.n_trees + 1, np.int64)
         self.trunk_start = np.zeros(self.n_trees * QUEUES + 1, np.int64)
         self.trunk_label = np.empty(n_steps, np.uint16)
+        self.next_places = np.empty((n_steps, 2), np.int32)
         self.exit_bytes = np.empty((2 * n_steps + self.n_trees) * sizeof(Exit), np.uint8)
         self.exits = <Exit*>&self.exit_bytes[0]
         cdef unsigned char[::1] stack_bytes = np.empty(forest.n_nodes.max() * sizeof(Visit), "u1")
@@ -179,22 +187,26 @@ cdef class Walker:
     ) noexcept:
         """Choose each tree's trunk and cut it into segments."""
         cdef int32_t entrances[QUEUES]
+        cdef int32_t unread
         cdef Py_ssize_t tree, pending, entered, n_queues, start, end, segment = 0, n_swept = 0
         cdef double rows, fewest
         cdef Visit visit
         cdef Exit* exit
+        cdef int32_t* places
+        cdef const int32_t* children
         self.one_sweep = True
         for tree in range(self.n_trees):
             entrances[TO_WALK], entered, n_queues = self.roots[tree], TO_WALK, TO_WALK + 1
             end = n_swept + MAX_TRUNK
             while entered < n_queues:
-                stack[0], pending = Visit(entrances[entered], 0, NULL), 1
+                stack[0], pending = Visit(entrances[entered], 0, &unread), 1
                 start, fewest = n_swept, -1
                 while pending:
                     pending -= 1
                     visit = stack[pending]
                     exit = &self.exits[start + segment + visit.mark]
                     exit[0] = Exit(visit.at, AT_LEAF if visit.at < 0 else TO_WALK)
+                    visit.link[0] = MAX_TRUNK + visit.mark
                     if visit.at < 0:
                         continue
                     rows = size[self.node_of[visit.at]]
@@ -203,10 +215,11 @@ cdef class Walker:
                         self.one_sweep = False
                     elif rows >= fewest:
                         self.trunk[n_swept], self.trunk_label[n_swept] = visit.at, visit.mark
+                        visit.link[0], places = n_swept - start, &self.next_places[n_swept, 0]
                         n_swept += 1
-                        stack[pending].at = self.steps[visit.at].child[0]
-                        stack[pending + 1].at = self.steps[visit.at].child[1]
-                        stack[pending + 1].mark = n_swept - start
+                        children = self.steps[visit.at].child
+                        stack[pending] = Visit(children[0], visit.mark, places)
+                        stack[pending + 1] = Visit(children[1], n_swept - start, places + 1)
                         pending += 2
                     else:
                         self.one_sweep = False
@@ -234,37 +247,55 @@ cdef class Walker:
             y.x1, y.w1 = group_column(block, self.attributes[node, term]), self.weights[node, term]
         return y
 
+    cdef inline void sweep_by_value(
+        self, Block* block, Py_ssize_t start, Py_ssize_t n_steps, Counters labels, Counters edges
+    ) noexcept nogil:
+        cdef int64_t states[BLOCK]
+        cdef double partial[BLOCK]
+        cdef Py_ssize_t rows = padded(block.group_size), k, i
+        cdef const Step* step
+        cdef Operands y
+        for i in range(rows):
+            states[i] = 0 if n_steps else <int64_t>MAX_TRUNK << 16
+        for k in range(n_steps):
+            step = &self.steps[self.trunk[start + k]]
+            y = self.operands(block, step, partial, rows)
+            sweep_node(
+                states, y.x0, y.w0, y.x1, y.w1, step, k, &self.next_places[start + k, 0], rows,
+                self.q > 1, self.ranged,
+            )
+        for i in range(rows):
+            labels[i], edges[i] = (states[i] >> 16) - MAX_TRUNK, states[i] & 0xFFFF
+
+    cdef inline void sweep_by_rank(
+        self, Block* block, Py_ssize_t start, Py_ssize_t n_steps, Counters labels, Counters edges
+    ) noexcept nogil:
+        cdef Py_ssize_t rows = padded(block.group_size), k, i
+        cdef RankTest test
+        for i in range(rows):
+            labels[i] = edges[i] = 0
+        for k in range(n_steps):
+            test = self.ruler.tests[start + k]
+            sweep_ranks(
+                labels, edges, block.ranks + test.attribute * block.stride, test,
+                self.trunk_label[start + k], k + 1, rows, self.ranged,
+            )
+
     cdef void sweep(
         self, Block* block, Py_ssize_t segment, Py_ssize_t slot, uint16_t** queue_ends
     ) noexcept nogil:
         """Take the block's group through a segment, and queue each row for what comes next."""
         cdef uint16_t labels[BLOCK]
         cdef uint16_t edges[BLOCK]
-        cdef double partial[BLOCK]
-        cdef Py_ssize_t n = block.group_size, rows = padded(n), k, i, row
-        cdef Py_ssize_t start = self.trunk_start[segment]
+        cdef Py_ssize_t n = block.group_size, start = self.trunk_start[segment], i, row
+        cdef Py_ssize_t n_steps = self.trunk_start[segment + 1] - start
         cdef const Exit* exits = &self.exits[start + segment]
         cdef const uint16_t* group = block.group
         cdef Exit exit
-        cdef Operands y
-        cdef Step* step
-        cdef RankTest* test
-        for i in range(rows):
-            labels[i] = edges[i] = 0
-        for k in range(self.trunk_start[segment + 1] - start):
-            if self.ruler is not None:
-                test = &self.ruler.tests[start + k]
-                sweep_ranks(
-                    labels, edges, block.ranks + test.attribute * block.stride, test[0],
-                    self.trunk_label[start + k], k + 1, rows, self.ranged,
-                )
-            else:
-                step = &self.steps[self.trunk[start + k]]
-                y = self.operands(block, step, partial, rows)
-                sweep_node(
-                    labels, edges, y.x0, y.w0, y.x1, y.w1, step,
-                    self.trunk_label[start + k], k + 1, rows, self.q > 1, self.ranged,
-                )
+        if self.ruler is None:
+            self.sweep_by_value(block, start, n_steps, labels, edges)
+        else:
+            self.sweep_by_rank(block, start, n_steps, labels, edges)
         if self.one_sweep:
             for i in range(n):
                 block.at[slot + i], block.edges[slot + i] = exits[labels[i]].at, edges[i]
