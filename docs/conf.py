@@ -19,7 +19,7 @@ extensions = [
     # Copies MathJax into the site, so formulas render with no network.
     "sphinx-mathjax-offline",
 ]
-exclude_patterns = ["_build"]
+exclude_patterns = ["_build", "benchmarks/*"]  # benchmarks.md includes those
 
 myst_enable_extensions = ["attrs_block", "colon_fence", "dollarmath"]
 myst_heading_anchors = 3
