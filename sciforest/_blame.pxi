@@ -4,22 +4,22 @@ cdef double LARGEST_Z = 1e60, LARGEST_TERM = 1e150
 
 
 cdef inline void sweep_for_witness(
-    Counters labels, Counters witness, Output largest, Input x0, double w0, Input x1, double w1,
-    double p, double middle, double scale, uint16_t label, uint16_t right_label, Py_ssize_t rows,
-    bint oblique,
+    States places, States witness, Output largest, Input x0, double w0, Input x1, double w1,
+    double p, double middle, double scale, int64_t place, const int32_t* next_places,
+    int64_t node, Py_ssize_t rows, bint oblique,
 ) noexcept nogil:
-    """As `sweep_ranks`, keeping each row's largest z and the `right_label` of its node."""
-    cdef double y, z
-    cdef bint here, larger
+    """As `sweep_node`, keeping each row's largest z and its node."""
+    cdef int64_t here, to_left = next_places[0] - place, to_right = next_places[1] - place
+    cdef double y, z, so_far
     cdef Py_ssize_t i
     for i in range(rows):
         y = w0 * x0[i] + w1 * x1[i] if oblique else w0 * x0[i]
-        z = fabs(y - middle) * scale
-        here = labels[i] == label
-        larger = here & (z > largest[i])
-        largest[i] = z if larger else largest[i]
-        witness[i] = right_label if larger else witness[i]
-        labels[i] = right_label if here & (y >= p) else labels[i]
+        here, so_far = -<int64_t>(places[i] == place), largest[i]
+        z = fabs(y - middle) * (scale if here else 0)
+        # Arithmetic, since conditional stores are slow.
+        witness[i] ^= (witness[i] ^ node) & -<int64_t>(z > so_far)
+        largest[i] = (z if z > so_far else so_far) + 0.0
+        places[i] += (to_right if y >= p else to_left) & here
 
 
 cdef inline double squared_term(double weight, double x, double centre) noexcept nogil:
@@ -32,8 +32,8 @@ cdef void add_blame(
     const double* X, double* blame,
 ) noexcept nogil:
     """Add one tree's blame for the block, whose rows start at X."""
-    cdef uint16_t labels[BLOCK]
-    cdef uint16_t witness[BLOCK]
+    cdef int64_t places[BLOCK]
+    cdef int64_t witness[BLOCK]
     cdef double largest[BLOCK]
     cdef double partial[BLOCK]
     cdef Py_ssize_t start = walker.trunk_start[tree], rows = block.rows
@@ -44,7 +44,7 @@ cdef void add_blame(
     cdef Operands y
     cdef Step* step
     for i in range(rows):
-        labels[i] = witness[i] = 0
+        places[i] = witness[i] = 0
         largest[i] = 0
     for k in range(walker.trunk_start[tree + 1] - start):
         step = &walker.steps[walker.trunk[start + k]]
@@ -54,16 +54,20 @@ cdef void add_blame(
             middle += walker.weights[node, term] * centres[node * q + term]
         y = walker.operands(block, step, partial, rows)
         sweep_for_witness(
-            labels, witness, largest, y.x0, y.w0, y.x1, y.w1, step.split, middle,
-            <double>size[node] / size[0] / step.limit, walker.trunk_label[start + k], k + 1, rows,
-            q > 1,
+            places, witness, largest, y.x0, y.w0, y.x1, y.w1, step.split, middle,
+            <double>size[node] / size[0] / step.limit, k, &walker.next_places[start + k, 0], node,
+            rows, q > 1,
         )
     for i in range(rows):
-        if not witness[i]:
+        if not largest[i]:
             continue
-        node = walker.node_of[walker.trunk[start + witness[i] - 1]]
+        node = witness[i]
         Q, weights = &walker.attributes[node, 0], &walker.weights[node, 0]
         z = min(largest[i], LARGEST_Z)
+        if q == 1:  # spares a division whose result is 1
+            squares = squared_term(weights[0], X[i * d + Q[0]], centres[node])
+            blame[i * d + Q[0]] += (z * z) * (z * z) if squares else 0
+            continue
         squares = 0
         for term in range(q):
             squares += squared_term(weights[term], X[i * d + Q[term]], centres[node * q + term])

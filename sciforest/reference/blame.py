@@ -4,7 +4,7 @@ import numpy as np
 
 from sciforest.reference.tree import InNode, Tree, path
 
-WITNESS_ONE_IN = 16  # a node with under ψ/16 rows has too noisy a range to judge by
+WITNESS_ONE_IN = 8  # a node with under ψ/8 rows has too noisy a range to judge by
 _LARGEST_Z, _LARGEST_TERM = 1e60, 1e150  # so that the powers below stay finite
 
 

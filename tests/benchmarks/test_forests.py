@@ -84,6 +84,12 @@ def test_iforest_fit_and_score_a_small_table(race, who, name):
     race(job, who, name, lambda: scorer(IFORESTS[who]().fit(X))(X), **effort(who) or {"rounds": 15})
 
 
+@each_set
+def test_iforest_fit_score_a_small_table(race, name):
+    X, job = rows(name, 1000), "IForest fit plus scoring, 1,000 rows"
+    race(job, "fit_score", name, lambda: IFORESTS["cython"]().fit_score(X), rounds=15)
+
+
 @pytest.mark.parametrize("who", ["cython", "isotree"])
 @each_set
 def test_one_row_per_call(race, who, name):
