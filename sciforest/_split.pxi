@@ -19,7 +19,7 @@ cdef void add_term(
     """Add one term of Eq. 2 to Y. `weight` comes in as c_j and leaves as c_j / σ."""
     cdef double total[LANES]
     cdef double deviation
-    cdef Py_ssize_t i, lane
+    cdef Py_ssize_t i, lane, at
     for lane in range(LANES):
         total[lane] = 0
     for i in range(m):
@@ -34,12 +34,10 @@ cdef void add_term(
             total[lane] += deviation * deviation
     for lane in range(LANES):
         weight[lane] /= max(sqrt(total[lane] / m), SMALLEST_SIGMA)
-    if first:
-        for i in range(m * LANES):
-            Y[i] = 0
     for i in range(m):
         for lane in range(LANES):
-            Y[i * LANES + lane] += weight[lane] * column[i * LANES + lane]
+            at = i * LANES + lane
+            Y[at] = (0 if first else Y[at]) + weight[lane] * column[at]
 
 
 cdef inline void order_pair(Output low, Output high) noexcept nogil:
@@ -81,7 +79,9 @@ cdef inline double welford(double y, double share, double* centre, double* squar
     return sqrt(squares[0] * share)
 
 
-cdef void running_sigmas(Input Y, Output sigma_l, Output sigma_r, Py_ssize_t m) noexcept nogil:
+cdef void running_sigmas(
+    Input Y, Output sigma_l, Output sigma_r, Py_ssize_t m, Input reciprocals
+) noexcept nogil:
     """The forward and the backward pass at once, so that neither waits for its own last step."""
     cdef double state[4][LANES]
     cdef double share
@@ -89,15 +89,16 @@ cdef void running_sigmas(Input Y, Output sigma_l, Output sigma_r, Py_ssize_t m) 
     for lane in range(LANES):
         state[0][lane] = state[1][lane] = state[2][lane] = state[3][lane] = 0
     for i in range(m):
-        share = 1.0 / (i + 1)
+        share = reciprocals[i]
         for lane in range(LANES):
             front, back = i * LANES + lane, (m - 1 - i) * LANES + lane
             sigma_l[front] = welford(Y[front], share, &state[0][lane], &state[1][lane])
             sigma_r[back] = welford(Y[back], share, &state[2][lane], &state[3][lane])
 
 
-cdef void best_splits(
-    double* Y, double* sigma_l, double* sigma_r, Py_ssize_t m, bint fair, Cuts* cuts
+cdef inline void best_splits(
+    double* Y, double* sigma_l, double* sigma_r, Py_ssize_t m, Input reciprocals, bint fair,
+    Cuts* cuts,
 ) noexcept nogil:
     """Sort each lane's projections, then find its highest Sd_gain or, if fair, pooled gain."""
     cdef double lowest[LANES]
@@ -106,7 +107,7 @@ cdef void best_splits(
     cdef double share_l = 0.5, share_r = 0.5  # halving is exact, so this is Eq. 3's plain average
     cdef Py_ssize_t i, lane, at, last = (m - 1) * LANES
     sort_lanes(Y, m)
-    running_sigmas(Y, sigma_l, sigma_r, m)
+    running_sigmas(Y, sigma_l, sigma_r, m, reciprocals)
     for lane in range(LANES):
         lowest[lane] = INFINITY
         cut[lane] = 1

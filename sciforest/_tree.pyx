@@ -97,6 +97,7 @@ cdef class Grower:
     cdef int64_t[::1] right_rows, shuffle, swaps, checked_at
     cdef unsigned char[::1] varies
     cdef unsigned char[::1] stack
+    cdef double[::1] reciprocals  # of 1, 2, 3, ...; square roots keep the divider busy enough
     cdef int32_t[:, ::1] lane_attributes
     cdef double[:, ::1] lane_weights, lane_centres, lanes
 
@@ -119,6 +120,7 @@ cdef class Grower:
         self.stack = np.empty((psi + 1) * sizeof(Pending), np.uint8)
         self.lane_attributes = np.zeros((LANES, q), np.int32)
         self.lane_weights, self.lane_centres = np.zeros((2, q, LANES))
+        self.reciprocals = 1 / np.arange(1.0, psi + 1)
         self.lanes = aligned_lanes(3, psi)
 
     cdef Py_ssize_t grow(self, int64_t* subsample, uint64_t stream) noexcept nogil:
@@ -228,7 +230,8 @@ cdef class Grower:
             for term in range(n_terms):
                 self.project(rows, m, term, active)
             best_splits(
-                &self.lanes[0, 0], &self.lanes[1, 0], &self.lanes[2, 0], m, self.fair, &cuts
+                &self.lanes[0, 0], &self.lanes[1, 0], &self.lanes[2, 0], m, &self.reciprocals[0],
+                self.fair, &cuts,
             )
             for lane in range(active):
                 if cuts.gain[lane] > best_gain:
@@ -246,12 +249,14 @@ cdef class Grower:
     ) noexcept nogil:
         """Add each candidate's term number `term` to its projections."""
         cdef double* column = &self.lanes[1, 0]
-        cdef const double* values
-        cdef Py_ssize_t i, lane, d = self.X.shape[1]
-        for lane in range(active):
-            values = &self.X[0, self.lane_attributes[lane, term]]
+        cdef const double* row
+        cdef Py_ssize_t i, lane, pair, j, next_j
+        for pair in range((active + 1) // 2):
+            lane = 2 * pair
+            j, next_j = self.lane_attributes[lane, term], self.lane_attributes[lane + 1, term]
             for i in range(m):
-                column[i * LANES + lane] = values[rows[i] * d]
+                row = &self.X[rows[i], 0]
+                column[i * LANES + lane], column[i * LANES + lane + 1] = row[j], row[next_j]
         for lane in range(active, LANES):
             self.lane_weights[term, lane] = 0
         add_term(
