@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
+from sciforest.blend.fence import ALARM_BUDGET, LARGE_CLUSTER, gap_fence
 from sciforest.blend.landmarks import COLUMN_VISITS, Landmarks, RangeLandmarks
 from sciforest.blend.tails import Tails
-from sciforest.blend.units import feature_ranges, feature_units
+from sciforest.blend.units import feature_ranges, feature_units, tamed, without_flags
 from sciforest.core import outside, parameters
 from sciforest.core.detector import Detector
 from sciforest.core.encoding import LARGEST, Encoded
@@ -22,8 +23,7 @@ from sciforest.forests.sciforest import SCiForest
 from sciforest.reference.blend import calibrated, calibration
 
 _SAMPLE_ROWS = 2048
-_ALARM_BUDGET = 0.025
-_LARGE_CLUSTER = 0.05
+_LISTED_TAIL = 3  # a listed member's z at the alarm budget is at least this
 
 
 @storable
@@ -114,7 +114,8 @@ class Blend(Detector):
     def _fit(self, table: Table) -> None:
         seed = parameters.seed(self.random_state)
         if self.detectors is None:
-            sample = self._fit_default(table, seed)
+            rows = self._fit_default(table, seed)
+            sample = self._raw_scores(rows)
         else:
             # Neighbour methods leave a row out of its own neighbourhood only while they fit.
             self._raw_training = self._fit_listed(self.detectors, table, seed)
@@ -122,20 +123,29 @@ class Blend(Detector):
         self.calibration_ = np.array([calibration(scores) for scores in sample]).T.copy()
         self._raw_sample, self._cluster_fence = sample, np.inf
         if self.detectors is None:
-            self._heed_sciforest(sample[0])
+            for forest, scores in zip(self._detectors, sample, strict=False):
+                forest.threshold_ = forest._fence(scores)
+            # SCiForest orders ordinary rows poorly, but is seldom wrong at the top of its ranking.
+            own = self.calibration_[:, 0]
+            own[1:] = own[1] + 1.5 * own[2], own[2] / 2  # z becomes 2z - 3
+            self._cluster_fence = self._fence_below_clusters(rows.X, sample)
+        else:
+            # A score with a ceiling would never be heard above the others.
+            tails = np.quantile(self._calibrated(sample), 1 - ALARM_BUDGET, axis=1)
+            self.calibration_[2] *= np.where(tails > 0.1, np.minimum(tails / _LISTED_TAIL, 1), 1)
 
-    def _heed_sciforest(self, scores: np.ndarray) -> None:
-        """SCiForest orders ordinary rows poorly, but is seldom wrong at the top of its ranking."""
-        own = self.calibration_[:, 0]
-        own[1:] = own[1] + 1.5 * own[2], own[2] / 2  # z becomes 2z - 3
-        # A large cluster widens the quartiles and hides under Tukey's fence. SCiForest's own fence
-        # flags this many rows when it finds one.
+    def _fence_below_clusters(self, X: np.ndarray, sample: np.ndarray) -> float:
+        """Under any group of far rows that is too large for the alarm budget; else infinity."""
+        if (plain := without_flags(X)) is not None:  # the rarer side of a flag is no such group
+            sample = np.minimum(sample, self._raw_scores(Encoded(plain)))
+        fence = gap_fence(self._calibrated(sample).max(axis=0))
         threshold = self._detectors[0].threshold_
-        if np.mean(scores > threshold) > _LARGE_CLUSTER:
-            self._cluster_fence = float(calibrated(threshold, *own))
+        if np.mean(sample[0] > threshold) > LARGE_CLUSTER:
+            fence = min(fence, float(calibrated(threshold, *self.calibration_[:, 0])))
+        return fence
 
-    def _fit_default(self, table: Table, seed: int) -> np.ndarray:
-        """Returns the raw scores of a sample, members x rows."""
+    def _fit_default(self, table: Table, seed: int) -> Encoded:
+        """Returns a sample of the rows."""
         t, psi = int(self.n_estimators), subsample_size(self.max_samples, table.n_rows)
         # Fair-Cut's trees favour their own rows, which would shift the calibration.
         few = min(psi, max(8, table.n_rows // 8))
@@ -148,18 +158,16 @@ class Blend(Detector):
             forest.encoder_ = self.encoder_
             forest._fit(table)
         rows = self.encoder_.encode(table, spread_rows(table.n_rows, _SAMPLE_ROWS))
-        ranges = feature_ranges(rows.X, self.encoder_)
-        units = feature_units(rows.X, ranges)
+        bulk = tamed(rows.X)
+        ranges = feature_ranges(bulk, self.encoder_)
+        units = feature_units(bulk, ranges)
         self.measures_ = (
             Tails.fit(rows.X, units),
             Landmarks.fit(rows.X, units, seed, self.backend),
         )
         if len(units) <= COLUMN_VISITS:  # on wider tables, one distance is all that time allows
             self.measures_ += (RangeLandmarks.fit(rows.X, ranges, seed + 1, self.backend),)
-        sample = self._raw_scores(rows)
-        for forest, scores in zip(forests, sample, strict=False):
-            forest.threshold_ = forest._fence(scores)
-        return sample
+        return rows
 
     def _fit_listed(self, listed: Sequence[Any], table: Table, seed: int) -> np.ndarray:
         """Returns the raw scores of every row, members x rows."""
@@ -195,11 +203,12 @@ class Blend(Detector):
         return self._calibrated(self.__dict__.pop("_raw_sample")).max(axis=0)
 
     def _fence(self, scores: np.ndarray) -> float:
-        """Tukey's fence, raised to keep the alarm budget, unless it would hide a large cluster."""
-        q1, q3, budget = np.quantile(scores, [0.25, 0.75, 1 - _ALARM_BUDGET], method="higher")
-        if self.detectors is not None and q3 > q1:
-            budget = min(budget, q3 + 3 * (q3 - q1))  # Tukey's outer fence
-        fence = min(max(budget, q3 + 1.5 * (q3 - q1)), self._cluster_fence)
+        """The alarm budget's quantile, unless it would hide a large group of far rows."""
+        q1, q3, budget = np.quantile(scores, [0.25, 0.75, 1 - ALARM_BUDGET], method="higher")
+        if self.detectors is None:
+            fence = min(max(budget, q3 + 1.5 * (q3 - q1)), self._cluster_fence)
+        else:
+            fence = min(budget, q3 + 3 * (q3 - q1)) if q3 > q1 else budget
         return float(fence) + 1e-9  # rounding must not flag a tied row
 
     @property

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from sciforest.blend.units import require_units
+from sciforest.blend.units import require_units, without_flags
 from sciforest.core.encoding import LARGEST
 from sciforest.core.kernels import kernel
 from sciforest.core.storage import Cached, require, require_array, storable
@@ -20,7 +20,6 @@ COLUMN_VISITS = 384  # groups x features: wide tables get fewer groups, to bound
 _CANDIDATES = 640
 _SCOUTS = 8  # rows in a group of the first round: too few to hold a small cluster often
 _KEPT = 0.8
-_FEW_LEVELS = 3
 
 
 @storable
@@ -45,10 +44,8 @@ class Landmarks(Cached):
 
         candidates = sample[subsample(len(sample), _CANDIDATES, stream)]
         # The rarer side of a flag or category is no reason to drop a row.
-        levels = 1 + np.count_nonzero(np.diff(np.sort(candidates, axis=0), axis=0), axis=0)
-        measured = np.where(
-            (levels > _FEW_LEVELS) | (levels.max() <= _FEW_LEVELS), candidates, centre
-        )
+        plain = without_flags(candidates)
+        measured = candidates if plain is None else plain
         scouts = cls(centre, units, groups_from(measured, 4 * n_groups, _SCOUTS))
         remoteness = scouts.scores(measured, backend)
         kept = candidates[remoteness <= np.quantile(remoteness, _KEPT, method="higher")]

@@ -34,7 +34,8 @@ def anomaly_score(detector: Any, X: Any) -> np.ndarray:
     for method in ("score_samples", "decision_function"):
         if hasattr(detector, method):
             return -np.asarray(getattr(detector, method)(X))
-    raise TypeError(f"{type(detector).__name__} has no score_samples or decision_function")
+    advice = "; set novelty=True" if hasattr(detector, "novelty") else ""
+    raise TypeError(f"{type(detector).__name__} has no score_samples or decision_function{advice}")
 
 
 def seeded(detector: Any, seed: int) -> Any:

@@ -78,6 +78,8 @@ def as_table(X: Any) -> Table:
         return Table(X, *X.shape)
     if isinstance(X, Table):
         return X
+    if hasattr(X, "__dask_graph__"):
+        raise TypeError("X is a Dask collection; use sciforest.dask, or pass X.compute()")
     if hasattr(X, "toarray"):
         raise TypeError("sparse input is not supported; pass X.toarray()")
     if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):

@@ -161,3 +161,4 @@ class Forest(Cached):
         require(size.min() >= 1 and (size[roots] == size[0]).all() and size[0] >= 2, "node sizes")
         require((size[left] + size[right] == size[inner]).all(), "node sizes")
         require((self.limit[inner] > 0).all(), "ranges")
+        require(not self.weights[self.right < 0].any(), "leaves")

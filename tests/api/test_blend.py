@@ -16,7 +16,7 @@ import sciforest
 from sciforest import Blend, FairCutForest, IForest, SCiForest, datasets, study
 from sciforest.core.model_file import ModelFileError
 from sciforest.datasets.catalogue import entries
-from sciforest.detectors import ABOD, HBOS, KNN
+from sciforest.detectors import ABOD, HBOS, KNN, OneClassSVM
 from sciforest.reference.blend import calibrated, calibration
 
 X = np.random.default_rng(0).normal(size=(300, 3))
@@ -180,6 +180,37 @@ def test_the_rarer_side_of_a_common_flag_does_not_outrank_outliers(seed):
     rows = np.column_stack([rng.normal(size=(1500, 3)), rng.random(1500) < 0.18])
     rows[:10, 0] = rng.normal(5, 0.3, 10)
     assert roc_auc_score(np.arange(1500) < 10, Blend(random_state=seed).fit_score(rows)) > 0.99
+
+
+@pytest.mark.parametrize("n_far", [90, 135])
+@pytest.mark.parametrize("scatter", [0.3, 5])
+def test_a_few_per_cent_of_far_rows_are_all_flagged(n_far, scatter):
+    rows = np.random.default_rng(0).normal(size=(3000, 4))
+    rows[:n_far] = 20 + scatter * rows[:n_far]
+    flagged = Blend(random_state=0).fit_predict(rows) == -1
+    assert flagged[:n_far].all() and flagged[n_far:].mean() <= 0.03
+
+
+@pytest.mark.parametrize("share", [0.04, 0.08])
+def test_the_rarer_side_of_a_flag_is_no_cluster(share):
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 3000))
+    table = {"a": a, "b": b, "gift": np.where(rng.random(3000) < share, "yes", "no")}
+    assert np.mean(Blend(random_state=0).fit_predict(table) == -1) <= 0.03
+
+
+def test_a_sentinel_does_not_hide_its_columns_other_errors():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.normal(42, 12, 2000), rng.lognormal(size=(2000, 6))])
+    rows[1, 0] = 200
+    alone = Blend(random_state=0).fit(rows).member_scores(rows[1:2])
+    rows[0, 0] = 999_999
+    assert_allclose(Blend(random_state=0).fit(rows).member_scores(rows[1:2]), alone, atol=1)
+
+
+def test_a_member_with_bounded_scores_is_heard():
+    rows = np.random.default_rng(0).normal(size=(600, 4))
+    assert Blend([OneClassSVM()]).fit(rows).predict([[1e3] * 4]) == -1
 
 
 def test_both_can_join_a_study():

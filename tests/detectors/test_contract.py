@@ -31,7 +31,8 @@ from sciforest.detectors import (
 NEIGHBOUR_METHODS = [KNN, ODIN, LOF, COF, FastABOD, ORCA]
 MODELS = [
     *(method(5) for method in NEIGHBOUR_METHODS),
-    *(method(3, random_state=0) for method in (KMeansOutlier, LDCOF)),
+    KMeansOutlier(random_state=0),
+    LDCOF(3, random_state=0),
     ABOD(),
     HBOS(),
     RPCA(),

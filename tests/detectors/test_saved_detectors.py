@@ -81,7 +81,7 @@ def test_an_edited_array_is_refused_or_harmless(saved, data):
         array.flat[data.draw(st.integers(0, array.size - 1))] = value
     else:
         shape = data.draw(array_shapes(min_dims=0, max_dims=3, min_side=0))
-        others = [array[1:], array[..., 1:], array.T, 0 * array, array.view(int), np.ones(shape)]
+        others = [array[1:], array[..., 1:], array.T, 0 * array, array.astype(int), np.ones(shape)]
         arrays[number] = data.draw(st.sampled_from(others))
     refused_or_harmless(saved[1], header, arrays)
 
