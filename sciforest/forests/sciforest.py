@@ -26,7 +26,7 @@ class SCiForest(ForestDetector):
     n_attributes : int
         Attributes in each hyperplane, q. Raise it when anomalies show only in many columns at once.
     n_hyperplanes : int
-        Hyperplanes tried at each node, τ.
+        Hyperplanes tried at each node, τ. A table of one column needs only one.
     contamination : "auto" or float
         The share of training rows to flag, or "auto" for a robust fence.
     random_state : int, RandomState, Generator or None
@@ -73,4 +73,6 @@ class SCiForest(ForestDetector):
     def _recipe(self, t: int, psi: int) -> Recipe:
         q = parameters.integer("n_attributes", self.n_attributes, 1)
         tau = parameters.integer("n_hyperplanes", self.n_hyperplanes, 1)
+        if self.encoder_.n_features == 1:
+            tau = 1  # on one line, all hyperplanes offer the same cuts
         return Recipe(t, psi, acceptable_range=True, q=q, tau=tau)
