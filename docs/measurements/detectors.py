@@ -1,7 +1,7 @@
 """Measure the detectors on the 25 ADBench sets, for the manual's tables.
 
-    python docs/measurements/detectors.py blend            # writes blend.csv
-    python docs/measurements/detectors.py all [NAME ...]   # writes all.csv, or only NAMEs' rows
+    python -m docs.measurements.detectors blend            # writes blend.csv
+    python -m docs.measurements.detectors all [NAME ...]   # writes all.csv, or only NAMEs' rows
 
 It needs the `bench` extra.
 """
@@ -21,6 +21,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import sciforest
+from paper_repro.sciforest.baselines import ISOTREE_SETTINGS
 from sciforest import datasets, detectors
 from sciforest.core import outside
 from sciforest.datasets.catalogue import entries
@@ -42,19 +43,7 @@ DETECTORS = {
     **{name: getattr(sciforest, name) for name in FORESTS.split()},
     **{name: getattr(detectors, name) for name in detectors.__all__ if name != "SharedNeighbors"},
     "scikit-learn iForest": IsolationForest,
-    "isotree SCiForest": partial(
-        Isotree,
-        ndim=2,
-        ntry=10,
-        prob_pick_avg_gain=1,
-        coefs="uniform",
-        max_depth=None,
-        penalize_range=True,
-        sample_size=256,
-        ntrees=100,
-        missing_action="fail",
-        nthreads=1,
-    ),
+    "isotree SCiForest": partial(Isotree, **ISOTREE_SETTINGS),
     "PyOD ECOD": ecod.ECOD,
     "PyOD COPOD": copod.COPOD,
     "PyOD HBOS": hbos.HBOS,

@@ -9,6 +9,20 @@ from sklearn.preprocessing import minmax_scale, scale
 
 from sciforest.detectors import ORCA, OneClassSVM
 
+# The closest that isotree comes to the paper's SCiForest, on one thread.
+ISOTREE_SETTINGS = {
+    "ndim": 2,
+    "ntry": 10,
+    "prob_pick_avg_gain": 1,
+    "coefs": "uniform",
+    "max_depth": None,
+    "penalize_range": True,
+    "sample_size": 256,
+    "ntrees": 100,
+    "missing_action": "fail",
+    "nthreads": 1,
+}
+
 
 @dataclass
 class CaputoSVM:
@@ -51,16 +65,7 @@ class Isotree:
         import isotree  # in the bench extra, which a quick run does without
 
         forest = isotree.IsolationForest(
-            ndim=2,
-            ntry=10,
-            prob_pick_avg_gain=1,
-            coefs="uniform",
-            max_depth=None,
-            penalize_range=True,
-            sample_size=256,
-            ntrees=100,
-            missing_action="fail",
-            nthreads=1,
+            **ISOTREE_SETTINGS,
             # isotree seeds tree i with random_seed + i, so close seeds would share most trees.
             random_seed=1000 * self.random_state,
         )

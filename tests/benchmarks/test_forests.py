@@ -8,6 +8,7 @@ import pytest
 from coniferest.isoforest import IsolationForest as Coniferest
 from sklearn.ensemble import IsolationForest
 
+from paper_repro.sciforest.baselines import ISOTREE_SETTINGS
 from sciforest import IForest, SCiForest, datasets
 
 pytestmark = pytest.mark.real_data
@@ -16,18 +17,7 @@ PYTHON_TREES = 5  # the reference is timed on fewer trees and rows, and scaled u
 
 SCIFORESTS = {
     "cython": lambda: SCiForest(random_state=0),
-    "isotree": lambda: isotree.IsolationForest(
-        ndim=2,
-        ntry=10,
-        prob_pick_avg_gain=1,
-        coefs="uniform",
-        max_depth=None,
-        penalize_range=True,
-        sample_size=256,
-        ntrees=100,
-        missing_action="fail",
-        nthreads=1,
-    ),
+    "isotree": lambda: isotree.IsolationForest(**ISOTREE_SETTINGS),
     "python": lambda: SCiForest(PYTHON_TREES, random_state=0, backend="python"),
 }
 IFORESTS = {
