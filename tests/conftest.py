@@ -1,5 +1,6 @@
 import os
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -14,5 +15,6 @@ settings.load_profile("seeded")
 
 
 def pytest_runtest_setup(item):
+    np.random.seed(0)  # noqa: NPY002 (random_state=None draws from this)
     if item.get_closest_marker("real_data") and not os.environ.get("SCIFOREST_DATA"):
         pytest.skip("set SCIFOREST_DATA to the folder that holds the public data sets")
