@@ -44,7 +44,10 @@ def test_false_alarm_rate_is_reset_without_refitting(forest):
     X, normal = np.random.default_rng(0).normal(size=(2, 1000, 3))
     model = forest().fit(X)
     scores = model.anomaly_score(X)
-    assert np.sum(model.set_threshold(normal, 0.01).predict(normal) == -1) == 10
+    flagged = model.set_threshold(normal, 0.01).predict(normal) == -1
+    # Path lengths are whole numbers in Fair-Cut's trees, so rows may tie with the eleventh.
+    normal_scores = model.anomaly_score(normal)
+    assert (flagged == (normal_scores > np.sort(normal_scores)[-11])).all()
     assert np.sum(model.set_threshold(normal, 0).predict(normal) == -1) == 0
     assert (model.anomaly_score(X) == scores).all()
 
