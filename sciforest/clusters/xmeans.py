@@ -26,7 +26,7 @@ class XMeans(ClusterMixin, BaseEstimator):
     split_past_refusals : bool
         Keep splitting where BIC refuses, and return the partition with the best global BIC.
         Otherwise stop as the AM_C_IForest paper's Algorithm 1 does, which can leave twenty
-        evenly spread blobs as one cluster. This search counts a repeated row once.
+        evenly spread blobs as one cluster. Only the default counts a repeated row once.
     random_state : int, RandomState, Generator or None
         Places Algorithm 1's first centroids if `min_clusters` is above 1. Nothing else is random.
     backend : "cython" or "python"

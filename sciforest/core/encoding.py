@@ -107,13 +107,16 @@ class Encoder:
     def n_features(self) -> int:
         return len(self.median)
 
+    def rescaled(self, values: np.ndarray) -> np.ndarray:
+        """Features in the units that detectors see, not yet clipped."""
+        with np.errstate(over="ignore"):
+            return np.ldexp(values, self.exponent) - self.shift
+
     def at_common_end(self, X: np.ndarray) -> np.ndarray | None:
         """Which encoded numbers hold an extreme value that many training rows shared."""
         if not (common := self.common_ends & self._measured).any():
             return None
-        with np.errstate(over="ignore"):
-            ends = np.ldexp([self.low, self.high], self.exponent) - self.shift
-        low, high = np.where(common, ends, np.nan)
+        low, high = np.where(common, self.rescaled(np.array([self.low, self.high])), np.nan)
         return (low == X) | (high == X)
 
     def refuse_overflowing_range(self, table: Table, owner: str) -> None:
@@ -186,8 +189,7 @@ class Encoder:
         beyond = (self._reach[0] > X) | (self._reach[1] < X)
         X = np.where(gaps, self.median, X)
         if self._rescales:
-            with np.errstate(over="ignore"):
-                X = np.ldexp(X, self.exponent) - self.shift
+            X = self.rescaled(X)
         return Encoded(X.clip(-LARGEST, LARGEST, X), tails, per_column(gaps), per_column(beyond))
 
 

@@ -60,9 +60,8 @@ class Training:
         rows = encoder.encode(table, slice(None))
         first, point_of_row = kernel("_search").distinct_rows(rows.X)
         copies = np.bincount(point_of_row).astype(np.float64)
-        with np.errstate(over="ignore"):
-            marks = np.ldexp([encoder.median, encoder.low, encoder.high], encoder.exponent)
-        marks = (marks - encoder.shift).clip(-LARGEST, LARGEST)
+        marks = encoder.rescaled(np.array([encoder.median, encoder.low, encoder.high]))
+        marks = marks.clip(-LARGEST, LARGEST)
         # The median is one of the values: constants become 0, and integers stay integers.
         centre, Z = marks[0], rows.X.take(first, axis=0)
         Z -= centre

@@ -59,8 +59,9 @@ class ClusteredForest(Cached):
         """1 within a row's cluster, and √(radius / distance) outside; and the squared offsets."""
         if not len(self.squared_radii):
             return np.ones(len(X)), np.zeros(X.shape)
-        labels = self.labels(X, backend)
-        squares, limit = (self._placed(X) - self.centroids[labels]) ** 2, self.squared_radii[labels]
+        placed = self._placed(X)
+        labels = nearest(placed, self.centroids, backend)
+        squares, limit = (placed - self.centroids[labels]) ** 2, self.squared_radii[labels]
         return (limit / np.maximum(np.cumsum(squares, axis=1)[:, -1], limit)) ** 0.25, squares
 
     def visits(self, X: np.ndarray, backend: str) -> Iterator[tuple[int, np.ndarray | slice]]:
