@@ -1,4 +1,4 @@
-"""Compile each kernel once per instruction set; `sciforest.core.kernels` chooses at import."""
+"""Compile the kernels for each instruction set; `sciforest._kernels` chooses at run time."""
 
 import os
 import sys
@@ -10,8 +10,11 @@ from setuptools import Extension, setup
 
 MSVC = sys.platform == "win32"
 CHECKED = os.environ.get("SCIFOREST_CHECKED") == "1"
-SOURCES = Path("sciforest")
+SOURCES = Path("sciforest", "_kernels")
 GENERATED = Path("build", "checked" if CHECKED else "cython")
+# On macOS, one build may be for two kinds of processor.
+MACHINES = (sys.platform == "darwin" and os.environ.get("ARCHFLAGS")) or sysconfig.get_platform()
+UNIVERSAL = "universal2" in MACHINES or ("x86_64" in MACHINES and "arm64" in MACHINES)
 
 GCC_FLAGS = [
     "-O3",
@@ -30,7 +33,7 @@ if CHECKED:
     # Cython checks indexed access, and AddressSanitizer the pointers. The widest lanes need no
     # wide instructions, so their logic is checked on any machine.
     TARGETS["baseline"] = (8, ["-O1", "-g1", "-fsanitize=address"])
-elif sysconfig.get_platform().endswith("x86_64") and "arm64" not in os.environ.get("ARCHFLAGS", ""):
+elif UNIVERSAL or "x86_64" in MACHINES:
     TARGETS["avx2"] = (4, ["-mavx2"])
     TARGETS["avx512"] = (
         8,
@@ -38,15 +41,18 @@ elif sysconfig.get_platform().endswith("x86_64") and "arm64" not in os.environ.g
     )
 
 
-def kernel(source: Path, target: str) -> Extension:
+def kernel(name: str, target: str) -> Extension:
     lanes, flags = TARGETS[target]
+    source = SOURCES / f"{name}.pyx"
     if target != "baseline":
-        wrapper = GENERATED / f"{source.stem}_{target}.pyx"
+        if UNIVERSAL:  # the arm64 half would reject them
+            flags = [word for flag in flags for word in ("-Xarch_x86_64", flag)]
+        wrapper = GENERATED / f"{name}_{target}.pyx"
         if not wrapper.exists():
             wrapper.write_text(f'include "{source.name}"\n')
         source = wrapper
     return Extension(
-        f"sciforest.{source.stem}",
+        f"sciforest._kernels.{source.stem}",
         [source.as_posix()],
         define_macros=[("LANES", str(lanes))],
         extra_compile_args=COMMON_FLAGS + flags,
@@ -54,16 +60,13 @@ def kernel(source: Path, target: str) -> Extension:
 
 
 GENERATED.mkdir(parents=True, exist_ok=True)
-extensions = [
-    kernel(source, target)
-    for source in sorted(SOURCES.glob("*.pyx"))
-    for target in (["baseline"] if source.stem == "_cpu" else TARGETS)
-]
+extensions = [kernel(name, target) for name in ("forests", "points") for target in TARGETS]
+extensions.append(kernel("scalar", "baseline"))
 setup(
     ext_modules=cythonize(
         extensions,
         build_dir=str(GENERATED),
-        include_path=[str(SOURCES)],
+        include_path=[".", str(SOURCES)],
         compiler_directives={
             "language_level": 3,
             "boundscheck": CHECKED,
@@ -71,6 +74,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "binding": False,  # or each module compiles a function type of its own
             "show_performance_hints": not CHECKED,
         },
     ),

@@ -1,16 +1,20 @@
-"""Grow isolation trees: twin of reference/tree.py, sciforest.py, faircut.py and iforest.py."""
+# Grow isolation trees: twin of reference/tree.py, sciforest.py, faircut.py and iforest.py.
+# Compiled as part of _kernels/forests.pyx.
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
 import numpy as np
 
-include "_lanes.pxi"
-include "_random.pxi"
-include "_split.pxi"
+from sciforest._kernels.lanes cimport LANES
+from sciforest.reference import faircut
 
-cdef double RANGE_ROWS = 32
+include "_kernels/random.pxi"
+include "_kernels/split.pxi"
+
+cdef double RANGE_ROWS = faircut.RANGE_ROWS
 
 cdef struct Pending:
     Py_ssize_t start, size, height
@@ -63,10 +67,9 @@ def grow_trees(
     Py_ssize_t height_limit,
     bint fair,
 ):
-    """The node arrays of one tree per subsample. With tau = 0, splits are iForest's.
+    """The node arrays of one tree per subsample.
 
-    With `fair`, they are Fair-Cut's.
-
+    With tau = 0, splits are iForest's. With `fair`, they are Fair-Cut's.
     "leaf_rows" holds the subsamples again, in the order of the leaves that their rows reached.
     """
     cdef Py_ssize_t tree, n_trees = subsamples.shape[0], psi = subsamples.shape[1]

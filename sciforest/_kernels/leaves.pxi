@@ -1,6 +1,12 @@
 # Walk a k-d tree by its nodes' bounding boxes, and measure each leaf a vector at a time.
 
 cimport cython
+from libc.math cimport INFINITY
+
+import numpy as np
+
+from sciforest._kernels.lanes cimport LANES, Input, Output
+from sciforest._kernels.neighbours cimport insert
 
 cdef struct Node:
     Py_ssize_t start, size  # its points, in the tree's order

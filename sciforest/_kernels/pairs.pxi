@@ -1,4 +1,4 @@
-"""Sums over pairs of neighbours: twins of reference/cof.py and reference/abod.py."""
+# Sums over pairs of neighbours: twins of reference/cof.py and reference/abod.py.
 
 cimport cython
 from libc.float cimport DBL_MIN
@@ -6,8 +6,8 @@ from libc.math cimport INFINITY, log, sqrt
 
 import numpy as np
 
-include "_lanes.pxi"
-include "_distance.pxi"
+from sciforest._kernels.lanes cimport LANES, Input, Output
+from sciforest._kernels.neighbours cimport squared_distance
 
 cdef enum:
     BAND = 4  # rows of the pair matrix computed together

@@ -1,4 +1,4 @@
-"""Cut lines of known width into cells. Only short plain decimals are read here."""
+# Cut lines of known width into cells. Only short plain decimals are read here.
 
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_FromStringAndSize
 from libc.math cimport NAN, isnan
@@ -72,7 +72,7 @@ def read_cells(str text, char separator, list meanings, const unsigned char[::1]
     cdef const char* at = PyUnicode_AsUTF8AndSize(text, &size)
     cdef Py_ssize_t n_lines = text.count("\n")
     cdef double[:, ::1] columns = np.empty((width, min(n_lines, size // width + 1)))
-    cdef Py_ssize_t[::1] storage = np.full((width + 1) * sizeof(Cell) // 8, -1, np.intp)
+    cdef signed char[::1] storage = np.full((width + 1) * sizeof(Cell), -1, np.int8)  # lengths -1
     cdef Cell* last = <Cell*>&storage[0]  # neighbouring rows often share a word
     cdef Cell cell
     for line in range(n_lines):

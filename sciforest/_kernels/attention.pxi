@@ -1,10 +1,18 @@
 # Twin of reference/attention.py. The softmax is kept up to date as each tree is traversed.
 
-from libc.math cimport sqrt
+cimport cython
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport calloc, free
 
-include "_nearest.pxi"
+import numpy as np
 
-cdef double LARGEST_QUERY = 1e6  # LARGEST_Z in reference/am_c_iforest.py
+from sciforest._kernels.block cimport BLOCK, Block, load_block
+from sciforest._kernels.centroids cimport GROUP, assign
+from sciforest._kernels.lanes cimport LANES, Input, Output
+from sciforest.reference import am_c_iforest
+
+cdef double LARGEST_QUERY = am_c_iforest.LARGEST_Z
 
 cdef struct Softmax:  # per row, with weights scaled so that the nearest key's is 1
     double nearest[BLOCK]
@@ -229,7 +237,7 @@ cdef class Router:
         return result
 
 
-def keys(
+def attention_keys(
     const double[:, ::1] X, const double[::1] mean, const double[::1] deviation,
     const int64_t[::1] leaf_rows, const int32_t[::1] leaf_sizes, const int64_t[::1] leaves_per_key,
 ):

@@ -1,46 +1,24 @@
-"""Send rows down a forest: twin of `path_length` in reference/tree.py.
-
-Rows travel in column-major blocks, in two stages. A tree's *trunk*, the nodes that many rows
-pass, is cut into segments. The rows that enter a segment are swept: each of its nodes tests them
-all with vector instructions. The few steps left are walked, with many (tree, row) pairs taking
-turns so that no branch depends on the data.
-"""
+# Send rows down a forest: twin of `path_length` in reference/tree.py.
+#
+# Rows travel in column-major blocks, in two stages. The rows that enter a segment of a trunk are
+# swept: each of its nodes tests them all with vector instructions. The few steps left are walked,
+# with many (tree, row) pairs taking turns so that no branch depends on the data.
 
 cimport cython
 from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdlib cimport free
 
 import numpy as np
 
-include "_lanes.pxi"
-include "_block.pxi"
+from sciforest._kernels.block cimport BLOCK, QUEUES, SLOTS, Block, Step
+from sciforest._kernels.block cimport group_column, load_block, open_block, padded
+from sciforest._kernels.lanes cimport Counters, Input, States
 
-cdef extern from *:
-    ctypedef uint16_t* Counters "uint16_t* __restrict"
-    ctypedef int64_t* States "int64_t* __restrict"
+include "layout.pxi"
 
 cdef enum:
-    MAX_TRUNK = 65535  # labels and edge counts are 16-bit
-    TRUNK_ONE_IN = 128  # the trunk holds the nodes that at least one row in so many passes
     FEWEST_SWEPT = 8
-    # Where a row waits after a segment. Later queues are for the tree's later segments.
-    AT_LEAF = 0
-    TO_WALK = 1
-
-cdef double SEGMENT_SHARE = 0.35  # a segment ends where less than this of its rows is left
-
-cdef struct Step:
-    double split, limit
-    double weight[2]  # further terms are read from the forest's own arrays
-    int32_t attribute[2]
-    int32_t child[2]  # a step's number or, for a leaf, the bitwise complement of its node's
-
-cdef struct Visit:
-    int32_t at
-    int32_t mark  # its depth, or the label of the rows that reach it
-    int32_t* link  # where its parent points to it
-
-cdef struct Exit:
-    int32_t at, queue
 
 cdef struct Operands:  # a group's projections are w0 * x0 + w1 * x1
     const double* x0
@@ -78,158 +56,9 @@ cdef inline Py_ssize_t list_slots(
     return n
 
 
-include "_ranks.pxi"
-
-
 @cython.final
-cdef class Walker:
-    """A validated `Forest`, laid out for traversal.
-
-    With `one_in`, each trunk is one segment, of the nodes that one row in so many passes.
-    """
-
-    cdef Py_ssize_t n_trees, n_columns, q
-    cdef bint ranged
-    cdef bint chains  # nearly every step leads to the larger child
-    # The inner nodes, each followed by its larger child.
-    cdef unsigned char[::1] step_bytes
-    cdef Step* steps
-    cdef int32_t[::1] node_of, roots
-    cdef const int32_t[:, ::1] attributes
-    cdef const double[:, ::1] weights
-    cdef double[::1] leaf_length  # per node: c(size), plus the depth when every edge counts
-    # Tree t has the segments from first_segment[t] on, each after the one that leads to it.
-    # Segment s sweeps trunk[trunk_start[s]:trunk_start[s + 1]]. A row starts with label 0, and the
-    # k-th of those steps gives label k + 1 to rows it sends right. Each label has its exit.
-    cdef int64_t[::1] first_segment, trunk_start
-    cdef int32_t[::1] trunk
-    cdef uint16_t[::1] trunk_label
-    cdef int32_t[:, ::1] next_places  # each child's k, or else MAX_TRUNK plus its label
-    cdef unsigned char[::1] exit_bytes
-    cdef Exit* exits
-    cdef bint one_sweep  # takes every row to its leaf
-    cdef Ruler ruler  # None unless sweeps compare ranks
-
-    def __init__(self, forest, one_in=None):
-        self.n_trees, self.n_columns = len(forest.n_nodes), forest.n_columns
-        self.q, self.ranged = forest.weights.shape[1], forest.acceptable_range
-        self.attributes, self.weights = forest.attributes, forest.weights
-        self.leaf_length = forest.unbuilt_heights()
-        n_steps = len(forest.size) // 2 + 1  # enough, and never zero
-        self.step_bytes = np.zeros(n_steps * sizeof(Step), np.uint8)
-        self.steps = <Step*>&self.step_bytes[0]
-        self.node_of, self.trunk = np.empty((2, n_steps), np.int32)
-        self.roots = np.empty(self.n_trees, np.int32)
-        self.first_segment = np.zeros(self.n_trees + 1, np.int64)
-        self.trunk_start = np.zeros(self.n_trees * QUEUES + 1, np.int64)
-        self.trunk_label = np.empty(n_steps, np.uint16)
-        self.next_places = np.empty((n_steps, 2), np.int32)
-        self.exit_bytes = np.empty((2 * n_steps + self.n_trees) * sizeof(Exit), np.uint8)
-        self.exits = <Exit*>&self.exit_bytes[0]
-        cdef unsigned char[::1] stack_bytes = np.empty(forest.n_nodes.max() * sizeof(Visit), "u1")
-        cdef Visit* stack = <Visit*>&stack_bytes[0]
-        self.lay_out(forest.n_nodes, forest.size, forest.right, forest.split, forest.limit, stack)
-        # Ranking costs per column what it saves per tree.
-        if not one_in and self.n_columns <= 2 * self.n_trees and self.is_axis_parallel():
-            self.cut_trunks(forest.size, TRUNK_ONE_IN, 0, stack)
-            self.ruler = Ruler()
-            trunk = self.trunk[: self.trunk_start[self.n_trees]]
-            if self.ruler.measure(self.steps, trunk, self.n_columns, self.ranged):
-                return
-        self.ruler = None
-        self.cut_trunks(forest.size, one_in or TRUNK_ONE_IN, 0 if one_in else SEGMENT_SHARE, stack)
-
-    cdef bint is_axis_parallel(self):
-        """Every test is on one attribute, as it is. Only leaves have weight 0."""
-        cdef Py_ssize_t node, n_plain = 0
-        for node in range(self.weights.shape[0]):
-            n_plain += self.weights[node, 0] == 1
-        return self.q == 1 and 2 * n_plain + self.n_trees == self.weights.shape[0]
-
-    cdef void lay_out(
-        self, const int64_t[::1] n_nodes, const int32_t[::1] size, const int32_t[::1] right,
-        const double[::1] split, const double[::1] limit, Visit* stack,
-    ) noexcept:
-        """Turn the inner nodes into steps."""
-        cdef Visit visit
-        cdef Step* step
-        cdef Py_ssize_t tree, node, term, pending, larger, root = 0, n_steps = 0
-        cdef double steps_taken = 0, steps_to_larger = 0
-        for tree in range(self.n_trees):
-            stack[0] = Visit(root, 0, &self.roots[tree])
-            pending = 1
-            while pending:
-                pending -= 1
-                visit = stack[pending]
-                node = visit.at
-                if right[node] < 0:
-                    visit.link[0] = ~node
-                    self.leaf_length[node] += 0 if self.ranged else visit.mark
-                    continue
-                step = &self.steps[n_steps]
-                step.split, step.limit = split[node], limit[node]
-                for term in range(min(self.q, 2)):
-                    step.weight[term] = self.weights[node, term]
-                    step.attribute[term] = self.attributes[node, term]
-                visit.link[0], self.node_of[n_steps] = n_steps, node
-                n_steps += 1
-                larger = size[root + right[node]] > size[node + 1]
-                stack[pending + 1 - larger] = Visit(node + 1, visit.mark + 1, &step.child[0])
-                stack[pending + larger] = Visit(root + right[node], visit.mark + 1, &step.child[1])
-                steps_taken += size[node]
-                steps_to_larger += size[stack[pending + 1].at]
-                pending += 2
-            root += n_nodes[tree]
-        self.chains = steps_to_larger > 0.85 * steps_taken
-
-    cdef void cut_trunks(
-        self, const int32_t[::1] size, Py_ssize_t one_in, double share, Visit* stack
-    ) noexcept:
-        """Choose each tree's trunk and cut it into segments."""
-        cdef int32_t entrances[QUEUES]
-        cdef int32_t unread
-        cdef Py_ssize_t tree, pending, entered, n_queues, start, end, segment = 0, n_swept = 0
-        cdef double rows, fewest
-        cdef Visit visit
-        cdef Exit* exit
-        cdef int32_t* places
-        cdef const int32_t* children
-        self.one_sweep = True
-        for tree in range(self.n_trees):
-            entrances[TO_WALK], entered, n_queues = self.roots[tree], TO_WALK, TO_WALK + 1
-            end = n_swept + MAX_TRUNK
-            while entered < n_queues:
-                stack[0], pending = Visit(entrances[entered], 0, &unread), 1
-                start, fewest = n_swept, -1
-                while pending:
-                    pending -= 1
-                    visit = stack[pending]
-                    exit = &self.exits[start + segment + visit.mark]
-                    exit[0] = Exit(visit.at, AT_LEAF if visit.at < 0 else TO_WALK)
-                    visit.link[0] = MAX_TRUNK + visit.mark
-                    if visit.at < 0:
-                        continue
-                    rows = size[self.node_of[visit.at]]
-                    fewest = share * rows if fewest < 0 else fewest
-                    if rows * one_in < size[0] or n_swept == end:
-                        self.one_sweep = False
-                    elif rows >= fewest:
-                        self.trunk[n_swept], self.trunk_label[n_swept] = visit.at, visit.mark
-                        visit.link[0], places = n_swept - start, &self.next_places[n_swept, 0]
-                        n_swept += 1
-                        children = self.steps[visit.at].child
-                        stack[pending] = Visit(children[0], visit.mark, places)
-                        stack[pending + 1] = Visit(children[1], n_swept - start, places + 1)
-                        pending += 2
-                    else:
-                        self.one_sweep = False
-                        if n_queues < QUEUES:
-                            entrances[n_queues], exit.queue = visit.at, n_queues
-                            n_queues += 1
-                entered += 1
-                segment += 1
-                self.trunk_start[segment] = n_swept
-            self.first_segment[tree + 1] = segment
+cdef class Walker(Layout):
+    """A `Layout` that rows can be sent down."""
 
     cdef inline Operands operands(
         self, Block* block, const Step* step, double* partial, Py_ssize_t rows
@@ -419,7 +248,7 @@ cdef class Walker:
     cdef inline double length(self, Block* block, Py_ssize_t slot) noexcept nogil:
         return block.edges[slot] + self.leaf_length[~block.at[slot]]
 
-    cdef int open(self, Block* block, const double[:, ::1] X, Py_ssize_t copies=1) except -1:
+    cdef int open(self, Block* block, const double[:, ::1] X, int copies=1) except -1:
         if X.shape[1] != self.n_columns:
             raise ValueError(f"the forest has {self.n_columns} columns, the rows {X.shape[1]}")
         return open_block(block, X.shape[0], X.shape[1], copies)
@@ -449,8 +278,3 @@ cdef class Walker:
                 start += block.rows
             free(block.allocation)
         return result
-
-
-include "_bounds.pxi"
-include "_blame.pxi"
-include "_attention.pxi"

@@ -1,13 +1,21 @@
 # Some rows in column-major order, and where each has got to in the trees.
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc
+
+from sciforest._kernels.lanes cimport LANES
 
 cdef enum:
     BLOCK = 1024  # the most rows in a block; a power of two
     SLOTS = 2048  # (tree, row) pairs in flight
     SWEEP_ROWS = 4 * LANES  # sweeps take a multiple of this many rows
     QUEUES = 64
+
+cdef struct Step:  # an inner node
+    double split, limit
+    double weight[2]  # further terms are read from the forest's own arrays
+    int32_t attribute[2]
+    int32_t child[2]  # a step's number or, for a leaf, the bitwise complement of its node's
 
 cdef struct Block:
     double* columns  # attribute j of row i is columns[j * stride + i]
@@ -30,7 +38,7 @@ cdef inline Py_ssize_t padded(Py_ssize_t rows) noexcept nogil:
     return (rows + SWEEP_ROWS - 1) & -SWEEP_ROWS
 
 
-cdef int open_block(Block* block, Py_ssize_t n_rows, Py_ssize_t d, Py_ssize_t copies) except -1:
+cdef inline int open_block(Block* block, Py_ssize_t n_rows, Py_ssize_t d, int copies) except -1:
     """Make room for `copies` sets of columns, end to end."""
     block.capacity = BLOCK if d <= 128 else BLOCK // 4
     # The odd padding keeps columns from competing for the same cache sets.
@@ -50,7 +58,7 @@ cdef int open_block(Block* block, Py_ssize_t n_rows, Py_ssize_t d, Py_ssize_t co
     return 0
 
 
-cdef void load_block(
+cdef inline void load_block(
     Block* block, const double* X, Py_ssize_t n_rows, Py_ssize_t d, const int64_t* chosen=NULL
 ) noexcept nogil:
     """Copy the next rows in, or the next chosen ones, as many as fit."""

@@ -3,6 +3,8 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
+from sciforest._kernels.lanes cimport Input
+
 cdef enum:
     GROUP = 32  # rows compared with a centroid at once
 

@@ -1,4 +1,4 @@
-"""Which vector instructions this processor and its operating system support."""
+# Which vector instructions this processor and its operating system support.
 
 cdef extern from *:
     """

@@ -2,7 +2,8 @@ from typing import Any
 
 import numpy as np
 
-def is_within(X: np.ndarray, bounds: bytes, most_rows: int) -> bool: ...
+from sciforest._tree import draw_subsamples as draw_subsamples
+from sciforest._tree import grow_trees as grow_trees
 
 class Walker:
     def __init__(self, forest: Any, one_in: int | None = None) -> None: ...
@@ -25,7 +26,7 @@ class Router:
     ) -> None: ...
     def lengths(self, X: np.ndarray) -> np.ndarray: ...
 
-def keys(
+def attention_keys(
     X: np.ndarray,
     mean: np.ndarray,
     deviation: np.ndarray,
@@ -33,3 +34,7 @@ def keys(
     leaf_sizes: np.ndarray,
     leaves_per_key: np.ndarray,
 ) -> np.ndarray: ...
+def nearest(D: np.ndarray, mu: np.ndarray) -> np.ndarray: ...
+def k_means(
+    D: np.ndarray, start: np.ndarray, I_max: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...

@@ -1,5 +1,14 @@
 # Twin of reference/blame.py. The walker's trunk must be exactly the nodes that may be witnesses.
 
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport free
+
+import numpy as np
+
+from sciforest._kernels.block cimport BLOCK, Block, Step, load_block
+from sciforest._kernels.lanes cimport Input, Output, States
+
 cdef double LARGEST_Z = 1e60, LARGEST_TERM = 1e150
 
 

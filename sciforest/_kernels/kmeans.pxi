@@ -1,9 +1,11 @@
-"""Lloyd's k-means: twin of `k_means` in reference/xmeans.py."""
+# Lloyd's k-means: twin of `k_means` in reference/xmeans.py.
+
+from libc.stdint cimport int64_t
 
 import numpy as np
 
-include "_lanes.pxi"
-include "_nearest.pxi"
+from sciforest._kernels.centroids cimport GROUP, assign
+from sciforest._kernels.lanes cimport Input, Output
 
 
 cdef void transpose(const double* D, Py_ssize_t n, Py_ssize_t d, double* group) noexcept nogil:

@@ -1,10 +1,15 @@
 # Axis-parallel trees only compare a value with fixed thresholds. Its 16-bit rank among a column's
 # thresholds answers every such test exactly, and a vector holds four times as many.
 
+cimport cython
 from libc.float cimport DBL_EPSILON
+from libc.math cimport fabs
+from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t
 
-cdef extern from *:
-    ctypedef const int16_t* Ranks "const int16_t* __restrict"
+import numpy as np
+
+from sciforest._kernels.block cimport BLOCK, Step
+from sciforest._kernels.lanes cimport Counters, Input, Ranks
 
 cdef enum:
     LOWEST_RANK = -32768  # signed, since narrow instruction sets compare no other way

@@ -5,7 +5,10 @@
 
 from libc.math cimport INFINITY, sqrt
 
-cdef double SMALLEST_SIGMA = 1e-150
+from sciforest._kernels.lanes cimport LANES, Input, Output
+from sciforest.reference import sciforest
+
+cdef double SMALLEST_SIGMA = sciforest.SMALLEST_SIGMA
 
 cdef struct Cuts:
     double gain[LANES]

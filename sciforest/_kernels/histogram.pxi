@@ -1,4 +1,4 @@
-"""Fill and read one histogram per column. A bin holds its lower edge, and the last one both."""
+# Fill and read one histogram per column. A bin holds its lower edge, and the last one both.
 
 from libc.math cimport log1p
 
@@ -20,7 +20,7 @@ cdef inline Py_ssize_t bin_of(
     return at
 
 
-def counts(
+def bin_counts(
     const double[:, ::1] X, const double[::1] copies, const double[:, ::1] edges,
     const double[::1] bins_per_unit,
 ):

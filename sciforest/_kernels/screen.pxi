@@ -1,58 +1,14 @@
-"""Look rows up: their copies, their nearest points and the balls that cover them."""
+# Measure exactly the points that pass a screen of float32 bounds on their distances.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t
 
 import numpy as np
 
-include "_lanes.pxi"
-include "_distance.pxi"
-include "_leaves.pxi"
+from sciforest._kernels.neighbours cimport insert, squared_distance
 
 cdef enum:
     STRETCH = 32  # bounds are tested this many at a time, since few pass
-
-
-cdef inline uint64_t row_hash(const double* x, Py_ssize_t d) noexcept nogil:
-    cdef uint64_t bits, total = 0, salt = 0
-    cdef double value
-    cdef Py_ssize_t j
-    for j in range(d):
-        value = x[j] + 0.0  # -0.0 becomes 0.0
-        memcpy(&bits, &value, 8)
-        salt += 0x9E3779B97F4A7C15ULL
-        bits = ((bits ^ (bits >> 32)) + salt) * 0xBF58476D1CE4E5B9ULL
-        total += bits ^ (bits >> 29)
-    total *= 0x94D049BB133111EBULL
-    return total ^ (total >> 32)
-
-
-cdef inline bint same_row(const double* x, const double* y, Py_ssize_t d) noexcept nogil:
-    cdef Py_ssize_t j, differences = 0
-    for j in range(d):
-        differences += x[j] != y[j]
-    return differences == 0
-
-
-def distinct_rows(const double[:, ::1] X):
-    """Where each distinct row first appears, and for every row the number of its distinct row."""
-    cdef Py_ssize_t i, slot, m = 0, n = X.shape[0], d = X.shape[1]
-    cdef Py_ssize_t size = 2 << int(n).bit_length()
-    cdef Py_ssize_t[::1] table = np.full(size, -1, np.intp)
-    cdef Py_ssize_t[::1] first = np.empty(n, np.intp), number = np.empty(n, np.intp)
-    with nogil:
-        for i in range(n):  # hashing first lets the table's cache misses overlap
-            number[i] = row_hash(&X[i, 0], d) & (size - 1)
-        for i in range(n):
-            slot = number[i]
-            while table[slot] >= 0 and not same_row(&X[i, 0], &X[first[table[slot]], 0], d):
-                slot = (slot + 1) & (size - 1)
-            if table[slot] < 0:
-                table[slot], first[m] = m, i
-                m += 1
-            number[i] = table[slot]
-    return np.asarray(first)[:m], np.asarray(number)
 
 
 cdef inline Py_ssize_t shortlist(
@@ -75,25 +31,7 @@ cdef inline Py_ssize_t shortlist(
     return n
 
 
-cdef inline bint precedes(
-    double square, Py_ssize_t point, double other, Py_ssize_t rival
-) noexcept nogil:
-    return square <= other and (square < other or point < rival)
-
-
-cdef inline void insert(
-    double* squares, Py_ssize_t* found, Py_ssize_t at, double square, Py_ssize_t point
-) noexcept nogil:
-    """Let a point into a sorted list, if it precedes the entry `at`, which it then pushes out."""
-    if not precedes(square, point, squares[at], found[at]):
-        return
-    while at and precedes(square, point, squares[at - 1], found[at - 1]):
-        squares[at], found[at] = squares[at - 1], found[at - 1]
-        at -= 1
-    squares[at], found[at] = square, point
-
-
-def nearest(
+def screened_nearest(
     const double[:, ::1] X, const double[:, ::1] points, const float[:, ::1] upper,
     const float[::1] slack, const float[::1] limits, Py_ssize_t width,
 ):
@@ -111,7 +49,7 @@ def nearest(
     return np.asarray(found), np.asarray(squares)
 
 
-def covering(
+def screened_covering(
     const double[:, ::1] X, const double[:, ::1] points, const float[:, ::1] upper,
     const float[::1] slack, const float[::1] limits, const double[::1] squared_radii,
     const double[::1] weights,

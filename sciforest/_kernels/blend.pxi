@@ -1,21 +1,20 @@
-"""Twins of the functions in reference/blend.py that score rows."""
+# Twins of the functions in reference/blend.py that score rows.
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
-cdef extern from *:
-    enum: WIDTH "(2 * LANES)"  # floats per vector
-    # Pointers that overlap no other argument.
-    ctypedef const float* Singles "const float* __restrict"
+from sciforest._kernels.lanes cimport LANES, Singles
+from sciforest.reference import blend
 
 cdef enum:
+    WIDTH = 2 * LANES  # floats per vector
     KNOTS = 16
     GROUP = 64  # landmarks; a smaller group is filled up with infinities
     BLOCK = 32  # rows that visit one group or column while it is in cache
 
-cdef double FARTHEST = 1e15
+cdef double FARTHEST = blend.FARTHEST
 
 cdef union Squares:
     float value[GROUP]
@@ -80,7 +79,7 @@ cdef inline float square(float x) noexcept nogil:
     return x * x
 
 
-cdef inline void measure(Singles u, Singles group, Py_ssize_t d, Squares* out) noexcept nogil:
+cdef inline void to_group(Singles u, Singles group, Py_ssize_t d, Squares* out) noexcept nogil:
     """The squared distances from u to a group that is laid out column by column."""
     # Four vectors of sums, named one by one so that they stay in registers.
     cdef float a[WIDTH]
@@ -140,7 +139,7 @@ def landmark_distances(
                 in_units(&X[at + i, 0], &centre[0], &scales[0], d, &U[i, 0])
             for g in range(groups.shape[0]):
                 for i in range(rows):
-                    measure(&U[i, 0], &groups[g, 0, 0], d, &squares)
+                    to_group(&U[i, 0], &groups[g, 0, 0], d, &squares)
                     bits = lowest(&squares)
                     if bits == 0:
                         squares.bits[position(&squares, 0)] = 0x7FFFFFFF

@@ -1,6 +1,0 @@
-import numpy as np
-
-def nearest(D: np.ndarray, mu: np.ndarray) -> np.ndarray: ...
-def k_means(
-    D: np.ndarray, start: np.ndarray, I_max: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...
