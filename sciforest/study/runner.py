@@ -1,10 +1,8 @@
 """Run a study's grid, and store each result as it arrives."""
 
 import os
-import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Iterable
 from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
@@ -14,15 +12,12 @@ from tqdm import tqdm
 
 from sciforest.core import parameters
 from sciforest.study.contenders import Contender, default_contenders
-from sciforest.study.plan import Batch, Run, plan
+from sciforest.study.plan import Batch, plan
 from sciforest.study.results import BASELINE, Results
 from sciforest.study.scoring import Baseline
 from sciforest.study.store import Store
 from sciforest.study.subsets import Subset
-from sciforest.study.workers import Worker, WorkerLost, open_workers
-from sciforest.study.workspace import Outcome
-
-_ATTEMPTS = 3
+from sciforest.study.workers import Worker, feed_workers
 
 
 def run(
@@ -91,11 +86,11 @@ def run(
         stored.begin_study(keys)
         done = {row["key"] for row in stored.rows() if not (retry_failed and row["error"])}
         n_reused = len(done.intersection(keys))
-        batches = [
+        waiting = deque(
             Batch(batch.subset, runs)
             for batch in batches
             if (runs := [run for run in batch.runs if run.facts["key"] not in done])
-        ]
+        )
         bar = tqdm(
             total=len(keys),
             initial=n_reused,
@@ -107,60 +102,18 @@ def run(
             disable=None if progress else True,
         )
 
-        def record(run: Run, outcome: Outcome) -> None:
-            stored.add(run.facts | outcome | {"finished": datetime.now(UTC).isoformat()})
-            bar.update()
+        def feed(worker: Worker) -> None:
+            while True:
+                try:
+                    batch = waiting.popleft()
+                except IndexError:
+                    return
+                for facts, outcome in worker.outcomes(batch):
+                    stored.add(facts | outcome | {"finished": datetime.now(UTC).isoformat()})
+                    bar.update()
 
         with bar:
-            if batches:
-                _Dispatch(batches, record).execute(n_local, scheduler)
+            if waiting:
+                feed_workers(feed, n_local, scheduler)
         rows = {row["key"]: row for row in stored.rows()}
     return Results([rows[key] for key in keys], n_reused)
-
-
-class _Dispatch:
-    """Feeds any kind of worker: a batch's rows once, then its runs one at a time."""
-
-    def __init__(self, batches: Sequence[Batch], record: Callable[[Run, Outcome], None]) -> None:
-        self._queue = deque(batches)
-        self._record = record
-        self._stopped = threading.Event()
-
-    def execute(self, n_local: int, scheduler: Any) -> None:
-        # The workers close first, which frees the threads that wait for them.
-        with (
-            ThreadPoolExecutor(len(self._queue)) as threads,
-            open_workers(n_local, scheduler) as workers,
-        ):
-            if len(workers) == 1:
-                return self._feed(workers[0])
-            try:
-                for feeding in as_completed([threads.submit(self._feed, w) for w in workers]):
-                    feeding.result()
-            finally:
-                self._stopped.set()
-
-    def _feed(self, worker: Worker) -> None:
-        while not self._stopped.is_set():
-            try:
-                batch = self._queue.popleft()
-            except IndexError:
-                return
-            self._complete(batch, worker)
-
-    def _complete(self, batch: Batch, worker: Worker) -> None:
-        is_loaded = False
-        for run in batch.runs:
-            for _ in range(_ATTEMPTS):
-                try:
-                    if not is_loaded:
-                        worker.load(batch.workspace())
-                        is_loaded = True
-                    outcome = worker.run(run.detector)
-                    break
-                except WorkerLost as loss:
-                    if self._stopped.is_set():
-                        return
-                    is_loaded = False
-                    outcome = {"error": f"its worker died {_ATTEMPTS} times ({loss})"}
-            self._record(run, outcome)

@@ -5,16 +5,21 @@ import pickle
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 from joblib.externals.loky.backend import get_context
+
+# Unlike pickle's own, this carries lambdas and the classes of a script or a notebook.
 from joblib.externals.loky.backend.reduction import dumps
 
+from sciforest.study.plan import Batch
+from sciforest.study.store import Row
 from sciforest.study.workspace import Outcome, Workspace
 
+_ATTEMPTS = 3
 _WAIT_SECONDS = 60
 
 
@@ -22,51 +27,65 @@ class WorkerLost(Exception):
     """The process died, and its workspace with it."""
 
 
-class Worker(Protocol):
-    def load(self, workspace: Workspace) -> None:
-        """Take the workspace for the runs that follow."""
+class Worker:
+    """Carries out runs in this process. Its subclasses send them elsewhere."""
 
-    def run(self, detector: Any) -> Outcome:
-        """Wait for one run."""
+    _is_closed = False
+
+    def outcomes(self, batch: Batch) -> Iterator[tuple[Row, Outcome]]:
+        """Each run's facts and outcome as it ends. The rows are loaded once, and after a loss."""
+        is_loaded = False
+        for run in batch.runs:
+            for _ in range(_ATTEMPTS):
+                try:
+                    if not is_loaded:
+                        self._load(batch.workspace())
+                        is_loaded = True
+                    outcome = self._run(run.detector)
+                    break
+                except WorkerLost as loss:
+                    self._check_open()
+                    is_loaded = False
+                    outcome = {"error": f"its worker died {_ATTEMPTS} times ({loss})"}
+            yield run.facts, outcome
 
     def close(self) -> None:
         """Stop for good, even while another thread waits for a run."""
+        self._is_closed = True
 
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise CancelledError("the study was stopped")
 
-class InlineWorker:
-    def load(self, workspace: Workspace) -> None:
+    def _load(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def run(self, detector: Any) -> Outcome:
+    def _run(self, detector: Any) -> Outcome:
         return self._workspace.run(detector)
 
-    def close(self) -> None:
-        pass
 
-
-class ProcessWorker:
+class ProcessWorker(Worker):
     """A process of its own for each worker, so that a crash is pinned on the one run it hit."""
 
     def __init__(self) -> None:
         self._process: Any = None
         self._lock = threading.Lock()
-        self._is_closed = False
 
-    def load(self, workspace: Workspace) -> None:
+    def _load(self, workspace: Workspace) -> None:
         with self._lock:
-            if self._is_closed:
-                raise WorkerLost("the study was stopped")
+            self._check_open()
             if self._process is None:
                 # Unlike multiprocessing's own, these processes do not run the user's script again.
                 context = get_context("loky")
-                self._pipe, theirs = context.Pipe()
-                self._process = context.Process(target=_serve, args=(theirs, os.getpid()))
-                self._process.start()
-                theirs.close()
+                self._pipe, pipe = context.Pipe()
+                self._lifeline, lifeline = context.Pipe()
+                self._process = context.Process(target=_serve, args=(pipe, lifeline))
+                with pipe, lifeline:
+                    self._process.start()
         self._ask(workspace)
 
-    def run(self, detector: Any) -> Outcome:
-        return self._ask(_pickled(detector))
+    def _run(self, detector: Any) -> Outcome:
+        return self._ask(bytes(dumps(detector)))
 
     def _ask(self, request: Workspace | bytes) -> Outcome:
         try:
@@ -76,7 +95,7 @@ class ProcessWorker:
             raise WorkerLost(f"exit status {self._end()}") from error
 
     def close(self) -> None:
-        self._is_closed = True
+        super().close()
         self._end()
 
     def _end(self) -> int | None:
@@ -90,9 +109,9 @@ class ProcessWorker:
             return process.exitcode
 
 
-def _serve(pipe: Any, parent: int) -> None:
+def _serve(pipe: Any, lifeline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:
             request = pipe.recv()
@@ -103,15 +122,11 @@ def _serve(pipe: Any, parent: int) -> None:
                 pipe.send(_run_pickled(workspace, request))
 
 
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
+def _exit_with_parent(lifeline: Any) -> None:
+    """Nothing is ever sent, so the wait ends when the system closes a dead parent's end."""
+    with suppress(EOFError, OSError):
+        lifeline.recv()
     os._exit(1)
-
-
-def _pickled(detector: Any) -> bytes:
-    """Unlike pickle's own, this carries lambdas and the classes of a script or a notebook."""
-    return bytes(dumps(detector))
 
 
 def _run_pickled(workspace: Workspace, detector: bytes) -> Outcome:
@@ -121,17 +136,15 @@ def _run_pickled(workspace: Workspace, detector: bytes) -> Outcome:
         return {"error": f"the worker cannot load this detector: {error}"}
 
 
-class DaskWorker:
+class DaskWorker(Worker):
     """One of a cluster's threads. Its runs go to wherever its workspace is held."""
 
     def __init__(self, client: Any, place: int) -> None:
         self._client, self._place = client, place
         self._futures: list[Any] = []
-        self._is_closed = False
 
-    def load(self, workspace: Workspace) -> None:
-        if self._is_closed:
-            raise WorkerLost("the study was stopped")
+    def _load(self, workspace: Workspace) -> None:
+        self._check_open()
         threads = _threads_of(self._client)
         home = threads[self._place % len(threads)]
         with _losses():
@@ -139,14 +152,14 @@ class DaskWorker:
                 [workspace], [home], hash=False, timeout=_WAIT_SECONDS
             )
 
-    def run(self, detector: Any) -> Outcome:
+    def _run(self, detector: Any) -> Outcome:
         with _losses():
-            arguments = self._futures[0], _pickled(detector)
+            arguments = self._futures[0], bytes(dumps(detector))
             self._futures[1:] = [self._client.submit(_run_pickled, *arguments, pure=False)]
             return self._futures[1].result()
 
     def close(self) -> None:
-        self._is_closed = True
+        super().close()
         if self._client.status == "running":
             self._client.cancel(self._futures)
 
@@ -171,19 +184,25 @@ def _threads_of(client: Any) -> list[str]:
     raise ConnectionError("the Dask cluster has no workers left; finished runs are in the store")
 
 
-@contextmanager
-def open_workers(n_local: int, scheduler: Any) -> Iterator[list[Worker]]:
-    """Workers on the Dask scheduler, an address or a client, if there is one; else local ones."""
+def feed_workers(feed: Callable[[Worker], None], n_local: int, scheduler: Any) -> None:
+    """Call `feed` with each worker, side by side: the Dask scheduler's if any, else local ones."""
     with ExitStack() as stack:
         workers: list[Worker]
         if scheduler is None:
-            workers = [ProcessWorker() for _ in range(n_local)] if n_local > 1 else [InlineWorker()]
+            workers = [ProcessWorker() for _ in range(n_local)] if n_local > 1 else [Worker()]
         else:
-            client = (
-                stack.enter_context(_connect(scheduler)) if type(scheduler) is str else scheduler
-            )
+            client = scheduler
+            if isinstance(scheduler, str):
+                client = stack.enter_context(_connect(scheduler))
             workers = [DaskWorker(client, place) for place in range(len(_threads_of(client)))]
-        yield [stack.enter_context(closing(worker)) for worker in workers]
+        # The workers close first, which frees the threads that wait for them.
+        threads = stack.enter_context(ThreadPoolExecutor(len(workers)))
+        for worker in workers:
+            stack.callback(worker.close)
+        if len(workers) == 1:
+            return feed(workers[0])
+        for feeding in as_completed([threads.submit(feed, worker) for worker in workers]):
+            feeding.result()
 
 
 def _connect(address: str) -> Any:
