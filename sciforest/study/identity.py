@@ -5,6 +5,8 @@ import inspect
 import sys
 from functools import cache
 from importlib import metadata
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,14 @@ def package_version(name: str) -> str:
         return metadata.version(name)
     except metadata.PackageNotFoundError:  # a checkout that was built in place
         return "not installed"
+
+
+@cache
+def package_code() -> str:
+    """A digest of this package's modules, which an edit changes while the version stays."""
+    files = sorted(Path(__file__).parents[1].rglob("*"))
+    modules = [file for file in files if file.name.endswith((".py", *EXTENSION_SUFFIXES))]
+    return _digest(b"".join(file.read_bytes() for file in modules if file.is_file()))
 
 
 def _version_of(kind: Any) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from sciforest.detectors.base import PointDetector
 from sciforest.study.contenders import Contender
-from sciforest.study.identity import describe, package_version
+from sciforest.study.identity import describe, package_code, package_version
 from sciforest.study.store import Row
 from sciforest.study.subsets import Subset
 from sciforest.study.workspace import Workspace
@@ -84,7 +84,8 @@ def _runs(
                 "detector": _json(describe(detector)),
                 "rows": rows,
             }
-            yield Run(detector, facts | {"key": hashlib.sha256(_json(facts).encode()).hexdigest()})
+            key = hashlib.sha256((_json(facts) + package_code()).encode()).hexdigest()
+            yield Run(detector, facts | {"key": key})
 
 
 def _json(value: Any) -> str:

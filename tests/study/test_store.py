@@ -1,6 +1,8 @@
 import csv
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+import sciforest
 from sciforest import IForest, study
 from sciforest.study import Contender
 
@@ -44,6 +47,23 @@ def test_editing_a_detectors_code_runs_it_again(subset):
         return study.run(subset, [namespace["D"]()], store="s.db").runs()[0]["auc"]
 
     assert auc("-") < 0.5 < auc("+")
+
+
+def test_editing_this_package_runs_its_detectors_again():
+    shutil.copytree(Path(sciforest.__file__).parent, "sciforest")
+    code = """
+from sciforest import IForest, study
+subset = study.Subset([[0], [1], [2], [9]], [0, 0, 0, 1])
+print(study.run(subset, IForest(5), store="s.db").n_reused)
+"""
+
+    def n_reused():
+        return int(subprocess.check_output([sys.executable, "-c", code]))
+
+    assert (n_reused(), n_reused()) == (0, 3)
+    with open("sciforest/forests/iforest.py", "a") as file:
+        file.write("EDITED = True\n")
+    assert n_reused() == 0
 
 
 def test_a_format_1_store_opens():
