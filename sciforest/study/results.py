@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from typing import Any
@@ -79,7 +79,7 @@ class Results:
         return Results(rows)
 
     def failures(self) -> list[Row]:
-        """Return the runs that ended in an error. No summary counts them."""
+        """Return the runs that ended in an error. No median counts them."""
         return [run for run in self.runs() if run["error"]]
 
     def summary(
@@ -92,9 +92,10 @@ class Results:
     ) -> list[Row]:
         """Return each metric's median and standard deviation by group, best median AUC first.
 
-        A row has the group's names; ``runs``, and how many of them were ``subsampled``;
-        ``label_tuned``; and for each metric, such as ``auc``, its median and ``auc_std``. The
-        baselines count only when the groups are by algorithm or family.
+        A row has the group's names; ``runs``, and how many of them were ``subsampled``; how many
+        others ``failed``; ``label_tuned``; and for each metric, such as ``auc``, its median and
+        ``auc_std``. Only groups by algorithm or family include the baselines, and list a detector
+        that failed in every run: last, with NaN for each metric.
 
         Parameters
         ----------
@@ -109,21 +110,27 @@ class Results:
         by = [by] if isinstance(by, str) else list(by)
         for dimension in by:
             parameters.choice("by", dimension, *_GROUPS, "setting")
-        runs = self._finished(beta, positive, baselines=bool({"algorithm", "family"} & set(by)))
+        is_by_detector = "algorithm" in by or "family" in by
+        runs = self._finished(beta, positive, baselines=is_by_detector)
         if tuned_on is not None:
             metric = parameters.choice("tuned_on", tuned_on, *METRICS)
             runs = [max(trial, key=lambda run: run[metric]) for trial in _grouped(runs, _TRIAL)]
+        groups = {_names(group[0], by): group for group in _grouped(runs, by)}
+        n_failed = Counter(_names(run, by) for run in self.failures())
+        if is_by_detector:
+            groups |= {names: [] for names in n_failed if names not in groups}
         rows = []
-        for group in _grouped(runs, by):
-            row = {name: group[0][name] for name in by}
+        for names, group in groups.items():
+            row: Row = dict(zip(by, names, strict=True))
             row["runs"] = len(group)
             row["subsampled"] = sum(run["subsampled"] for run in group)
+            row["failed"] = n_failed[names]
             row["label_tuned"] = tuned_on is not None
             for name in METRICS:
-                values = [run[name] for run in group]
+                values = [run[name] for run in group] or [np.nan]
                 row |= {name: float(np.median(values)), f"{name}_std": float(np.std(values))}
             rows.append(row)
-        return sorted(rows, key=lambda row: -row["auc"])
+        return sorted(rows, key=lambda row: -row["auc"] if row["runs"] else np.inf)
 
     def sensitivity(
         self,
@@ -185,8 +192,12 @@ def _counts(row: Row) -> Counts:
     return Counts(*(row[name] for name in Counts._fields))
 
 
+def _names(run: Row, by: Sequence[str]) -> tuple[str, ...]:
+    return tuple(run[name] for name in by)
+
+
 def _grouped(runs: Iterable[Row], by: Sequence[str]) -> list[list[Row]]:
     groups = defaultdict(list)
     for run in runs:
-        groups[tuple(run[name] for name in by)].append(run)
+        groups[_names(run, by)].append(run)
     return list(groups.values())

@@ -74,6 +74,16 @@ def test_a_failure_is_recorded_and_the_rest_go_on(subset):
     assert study.run(subset, contenders, store="s.db", retry_failed=True).n_reused == 3
 
 
+@pytest.mark.parametrize("tuned_on", [None, "auc"])
+def test_a_detector_that_always_fails_stays_in_the_summary(subset, tuned_on):
+    contenders = [Contender(Column(9), name="broken"), Contender(Column(), {"j": [0, 8, 9]})]
+    *others, last = study.run(subset, contenders).summary(tuned_on=tuned_on)
+    assert (last["algorithm"], last["runs"], last["failed"]) == ("broken", 0, 1)
+    assert np.isnan(last["auc"])
+    failed = {row["algorithm"]: row["failed"] for row in others}
+    assert failed == {"Column": 2, "Flag all": 0, "Flag nothing": 0}
+
+
 def test_budgets_are_recorded(subset):
     contenders = [Contender(Column(), row_budget=100), IForest(5)]
     for max_rows, rows in (None, [100, 300]), (200, [100, 200]):
