@@ -4,8 +4,8 @@ import zipfile
 from pathlib import Path
 
 from sciforest.datasets import adfa, iscx, kdd, unsw
+from sciforest.datasets.connections import find_start
 from sciforest.datasets.packed import FilePath, open_text
-from sciforest.datasets.records import find_start
 from sciforest.datasets.traffic import Traffic
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from sciforest.datasets.connections import UNUSED, find_start, read_records
 from sciforest.datasets.packed import FilePath
-from sciforest.datasets.records import UNUSED, find_start, read_records
 from sciforest.datasets.traffic import Traffic
 
 KDD_99, NSL_KDD = "KDD Cup 99", "NSL-KDD"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sciforest.datasets.connections import UNUSED, find_start, read_records
 from sciforest.datasets.packed import FilePath
-from sciforest.datasets.records import UNUSED, find_start, read_records
 from sciforest.datasets.traffic import NORMAL, Traffic
 
 UNSW_NB15 = "UNSW-NB15"

@@ -1,4 +1,4 @@
-"""Read the one-line records of KDD and UNSW-NB15, whose columns are known in advance."""
+"""Read the connection records of KDD and UNSW-NB15, whose columns are known in advance."""
 
 import csv
 import math
