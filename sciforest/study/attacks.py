@@ -1,7 +1,6 @@
 """The unified attack model, which gives the data sets' labels common names and categories."""
 
 import tomllib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -31,14 +30,12 @@ class Attack:
 @cache
 def attack_model() -> tuple[Attack, ...]:
     """Return Table 2 of Falcão et al., with an entry for every label of every data set."""
-    return tuple(_entries())
-
-
-def _entries() -> Iterator[Attack]:
     model = tomllib.loads((files(__package__) / "attacks.toml").read_text(encoding="utf-8"))
-    for name, facts in model.items():
-        for group in ("labels", "later"):
-            for source, labels in facts.get(group, {}).items():
-                for dataset in ("KDD Cup 99", "NSL-KDD") if source == "KDD" else (source,):
-                    for label in labels:
-                        yield Attack(dataset, label, name, facts["category"], group == "labels")
+    return tuple(
+        Attack(dataset, label, name, facts["category"], in_paper=group == "labels")
+        for name, facts in model.items()
+        for group in ("labels", "later")
+        for source, labels in facts.get(group, {}).items()
+        for dataset in (("KDD Cup 99", "NSL-KDD") if source == "KDD" else (source,))
+        for label in labels
+    )
