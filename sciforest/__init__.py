@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sciforest.blend.blend import Blend as Blend
     from sciforest.clusters.xmeans import XMeans as XMeans
+    from sciforest.core.detector import load as load
     from sciforest.forests.amciforest import AMCIForest as AMCIForest
     from sciforest.forests.amiforest import AMIForest as AMIForest
     from sciforest.forests.faircut import FairCutForest as FairCutForest
     from sciforest.forests.iforest import IForest as IForest
     from sciforest.forests.sciforest import SCiForest as SCiForest
-    from sciforest.loading import load as load
     from sciforest.streaming.stream import StreamingAMCIForest as StreamingAMCIForest
 
 # Imported on first use: scikit-learn alone would hold every command up for a second.
@@ -24,7 +24,7 @@ _HOMES = {
     "SCiForest": "forests.sciforest",
     "StreamingAMCIForest": "streaming.stream",
     "XMeans": "clusters.xmeans",
-    "load": "loading",
+    "load": "core.detector",
 }
 _SUBMODULES = {"dask", "datasets", "detectors", "plot", "reference", "river", "study"}
 __all__ = list(_HOMES)

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn import metrics
 
 from sciforest.core.score_axis import ScoreAxis, tick_label
-from sciforest.core.tables import Table, Text, as_table, spread_rows
+from sciforest.data.frames import as_table
+from sciforest.data.table import Table, Text, spread_rows
 
 try:
     import matplotlib.pyplot as plt
@@ -63,7 +64,7 @@ def score_surface(detector: Any, X: Any, *, resolution: int = 200, ax: Axes | No
 
     A line marks the threshold. At most 5,000 of the rows are drawn.
     """
-    table = detector._align(X)
+    table = detector.fitted().source(X).table
     if detector.feature_kinds_ != ("number", "number"):
         raise ValueError(
             "score_surface needs a detector fitted to two columns of numbers, not to "

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sciforest.core.tables import Table, as_table
+from sciforest.data.frames import as_table
+from sciforest.data.table import Table
 from sciforest.streaming.stream import StreamingAMCIForest as Stream
 
 try:
@@ -87,7 +88,7 @@ class StreamingAMCIForest(base.AnomalyDetector):
     @property
     def warming_up(self) -> bool:
         """True until there is a model to score with."""
-        return getattr(self._stream, "model_", None) is None
+        return not hasattr(self._stream, "state_") or self._stream.state_.model is None
 
     def learn_one(self, x: dict[Any, Any]) -> None:
         """Add one row to the window."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sciforest.core.encoding import LARGEST, Encoder
-from sciforest.core.storage import require, require_array
+from sciforest.data.encoding import LARGEST, Encoder
+from sciforest.storage.tags import require, require_array
 
 FEW_LEVELS = 3
 _TRIMMED = 0.005

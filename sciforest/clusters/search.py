@@ -1,31 +1,21 @@
 """Choose the number of clusters, by the paper's rule or by the best global BIC."""
 
-from functools import partial
-
 import numpy as np
 
-from sciforest.core.kernels import kernel
 from sciforest.reference import xmeans as reference
 from sciforest.reference.xmeans import Clusters, KMeans, Split, bic, try_split
 
 
-def nearest(D: np.ndarray, mu: np.ndarray, backend: str) -> np.ndarray:
-    """Each row's nearest centroid."""
-    return (kernel("_kmeans") if backend == "cython" else reference).nearest(D, mu)
-
-
-def run_k_means(D: np.ndarray, mu: np.ndarray, I_max: int, backend: str) -> Clusters:
-    """Lloyd's passes from `mu`."""
-    return Clusters(
-        *(kernel("_kmeans") if backend == "cython" else reference).k_means(D, mu, I_max)
-    )
-
-
 def find_clusters(
-    D: np.ndarray, K_min: int, K_max: int, I_max: int, past_refusals: bool, seed: int, backend: str
+    D: np.ndarray,
+    K_min: int,
+    K_max: int,
+    I_max: int,
+    past_refusals: bool,
+    seed: int,
+    k_means: KMeans,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's cluster, and the centroids."""
-    k_means = partial(run_k_means, backend=backend)
     if not past_refusals or K_max == 1:
         return reference.x_means(D, K_min, K_max, I_max, seed, k_means)
     # Early splits may cut through a cluster, so go well past K_max and then mend by merging.

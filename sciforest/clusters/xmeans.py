@@ -1,15 +1,18 @@
 """X-means as a scikit-learn clusterer."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sciforest.clusters.search import find_clusters, nearest, run_k_means
+from sciforest import backends
+from sciforest.clusters.search import find_clusters
 from sciforest.core import parameters
 
 
+@parameters.declared
 class XMeans(ClusterMixin, BaseEstimator):
     """k-means that chooses the number of clusters by BIC.
 
@@ -48,22 +51,13 @@ class XMeans(ClusterMixin, BaseEstimator):
     3
     """
 
-    def __init__(
-        self,
-        *,
-        min_clusters: int = 1,
-        max_clusters: int = 32,
-        max_passes: int = 20,
-        split_past_refusals: bool = True,
-        random_state: Any = None,
-        backend: str = "cython",
-    ) -> None:
-        self.min_clusters = min_clusters
-        self.max_clusters = max_clusters
-        self.max_passes = max_passes
-        self.split_past_refusals = split_past_refusals
-        self.random_state = random_state
-        self.backend = backend
+    _: KW_ONLY
+    min_clusters: int = 1
+    max_clusters: int = 32
+    max_passes: int = 20
+    split_past_refusals: bool = True
+    random_state: Any = None
+    backend: str = "cython"
 
     @classmethod
     def as_published(cls, **settings: Any) -> Self:
@@ -76,7 +70,7 @@ class XMeans(ClusterMixin, BaseEstimator):
         K_max = parameters.integer("max_clusters", self.max_clusters, K_min)
         I_max = parameters.integer("max_passes", self.max_passes, 1)
         past_refusals = parameters.flag("split_past_refusals", self.split_past_refusals)
-        backend = parameters.choice("backend", self.backend, "cython", "python")
+        backend = backends.named(parameters.choice("backend", self.backend, "cython", "python"))
         seed = parameters.seed(self.random_state)
         X = validate_data(self, X, dtype=np.float64, order="C", ensure_min_samples=K_min)
         # One shift and one power of two keep the geometry, and keep squares from overflowing.
@@ -84,10 +78,12 @@ class XMeans(ClusterMixin, BaseEstimator):
         self._exponent = -np.frexp(np.abs(X / 2 - self._origin).max())[1]
         D = self._normalised(X)
         informative = _without_repeats(D, K_max) if past_refusals else D
-        _, self._mu = find_clusters(informative, K_min, K_max, I_max, past_refusals, seed, backend)
+        _, self._mu = find_clusters(
+            informative, K_min, K_max, I_max, past_refusals, seed, backend.k_means
+        )
         if informative is not D:
-            self._mu = run_k_means(D, self._mu, I_max, backend).mu
-        used, self.labels_ = np.unique(nearest(D, self._mu, backend), return_inverse=True)
+            self._mu = backend.k_means(D, self._mu, I_max).mu
+        used, self.labels_ = np.unique(backend.nearest(D, self._mu), return_inverse=True)
         self._mu = self._mu[used]
         self.cluster_centers_ = (np.ldexp(self._mu, -self._exponent) + self._origin) * 2
         self.n_clusters_ = len(self._mu)
@@ -97,7 +93,7 @@ class XMeans(ClusterMixin, BaseEstimator):
         """The nearest cluster of each row."""
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        return nearest(self._normalised(X), self._mu, self.backend)
+        return backends.named(self.backend).nearest(self._normalised(X), self._mu)
 
     def _normalised(self, X: np.ndarray) -> np.ndarray:
         return np.ldexp(X / 2 - self._origin, self._exponent)

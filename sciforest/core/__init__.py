@@ -1,1 +1,1 @@
-"""What every detector shares: input checks, thresholds, threads and model files."""
+"""What every detector shares: methods, models, thresholds and the scikit-learn shell."""

@@ -1,10 +1,19 @@
 """Checks on constructor parameters, made at `fit` as scikit-learn asks."""
 
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
-from sklearn.utils import check_random_state
+
+Class = TypeVar("Class", bound=type)
+
+
+@dataclass_transform(eq_default=False)
+def declared(cls: Class) -> Class:
+    """Make a constructor from the class's annotated parameters, as scikit-learn wants one."""
+    dataclass(eq=False, repr=False)(cls)
+    return cls
 
 
 def integer(name: str, value: Any, at_least: int) -> int:
@@ -37,4 +46,6 @@ def seed(random_state: Any) -> int:
         return integer("random_state", random_state, 0) % 2**64
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**63))
+    from sklearn.utils import check_random_state
+
     return int(check_random_state(random_state).randint(2**63, dtype=np.int64))

@@ -10,7 +10,7 @@ import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
 
-from sciforest.core.threads import pieces
+from sciforest.backends.threads import pieces
 
 _FAN_IN = 8
 

@@ -7,7 +7,6 @@ import dask
 import numpy as np
 from dask.delayed import Delayed
 
-from sciforest.core.detector import warn_of_ties
 from sciforest.dask.partitions import merged, shared
 
 _PROBES = 2048
@@ -21,16 +20,15 @@ class _Tally(NamedTuple):
     above: np.ndarray  # the lowest of the others
 
 
-def cut(scores: Sequence[Delayed], n_rows: int, rate: float) -> float:
-    """The score that `rate` of the rows exceed, as `np.quantile` gives it."""
+def cut(scores: Sequence[Delayed], n_rows: int, rate: float) -> tuple[float, int, int]:
+    """As `sciforest.data.source.cut`, to the last digit."""
     ascending = dask.persist(*map(dask.delayed(np.sort), scores))
     rank, fraction = divmod((n_rows - 1) * (1 - rate), 1)
     neighbours = _at_ranks(ascending, np.minimum([rank, rank + 1], n_rows - 1))
     threshold = float(np.quantile(neighbours, fraction))
     probes = np.array([np.nextafter(threshold, -np.inf), threshold])
     lower, unflagged = _tally(ascending, probes).at_most.tolist()
-    warn_of_ties(n_rows - unflagged, unflagged - lower, n_rows, rate)
-    return threshold
+    return threshold, n_rows - unflagged, unflagged - lower
 
 
 def _at_ranks(ascending: Sequence[Delayed], ranks: np.ndarray) -> np.ndarray:

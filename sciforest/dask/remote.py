@@ -1,6 +1,6 @@
-"""A table whose rows stay on the workers until a detector asks for some of them."""
+"""Rows that stay on the workers until a method asks for some of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,44 +8,69 @@ import dask
 import numpy as np
 from dask.delayed import Delayed
 
-from sciforest.core.schema import Rows, Schema
-from sciforest.core.tables import Table, as_table, spread_rows
+from sciforest.dask import quantile
 from sciforest.dask.partitions import merged, shared
+from sciforest.data.encoding import Encoded, Encoder, InfiniteCell, extremes
+from sciforest.data.frames import as_table
+from sciforest.data.schema import SAMPLE_ROWS, Schema
+from sciforest.data.source import LocalSource, Source, Work
+from sciforest.data.table import Rows, Table, spread_rows
 
 # The encoder and the automatic threshold read the same few rows, so one pass fetches them.
 _KEPT_ROWS = 2048
+_Extremes = tuple[np.ndarray, np.ndarray] | InfiniteCell
 
 
-class RemoteTable(Table):
-    """An aligned table with no `data` of its own."""
-
+class RemoteSource(Source):
     def __init__(self, parts: list[Delayed], lengths: np.ndarray, schema: Schema) -> None:
-        super().__init__([], int(lengths.sum()), len(schema.kinds), schema.names)
         filled = np.flatnonzero(lengths).tolist()
         self._lengths = lengths[filled]
-        self.first_rows = np.cumsum(self._lengths) - self._lengths
+        self._first_rows = np.cumsum(self._lengths) - self._lengths
         sent = shared(schema)
         self._parts = [dask.delayed(_align)(parts[i], sent, int(lengths[i])) for i in filled]
         self._kept_rows = self._numbered(spread_rows(self.n_rows, _KEPT_ROWS))
         self._kept = self._fetch(self._kept_rows)
+        self.encoder = self._fit_encoder(schema)
 
-    def each(self, work: Callable[[Table], Any]) -> list[Delayed]:
-        """`work` on each partition that has rows."""
-        sent = shared(work)
-        return [dask.delayed(_apply)(sent, part) for part in self._parts]
+    @property
+    def n_rows(self) -> int:
+        return int(self._lengths.sum())
 
-    def holding(self, rows: Rows) -> tuple[Table, Rows]:
+    def take(self, rows: Rows) -> Encoded:
+        return self.encoder.encode(*self._holding(rows))
+
+    def map(self, work: Work, n_jobs: int | None) -> np.ndarray:
+        return merged(self._mapped(work), _stack).compute()
+
+    def groups(self, label: Work, n_groups: int, n_jobs: int | None) -> list[Any]:
+        labels = dask.persist(*self._mapped(label))
+        counts = [dask.delayed(_count)(some, n_groups) for some in labels]
+        per_group = merged(counts, _stack).compute().T
+        return [_Group(labels, k, lengths, self._first_rows) for k, lengths in enumerate(per_group)]
+
+    def cut(self, score: Work, rate: float, n_jobs: int | None) -> tuple[float, int, int]:
+        return quantile.cut(self._mapped(score), self.n_rows, rate)
+
+    def _mapped(self, work: Work) -> list[Delayed]:
+        encoder, sent = shared(self.encoder), shared(work)
+        return [dask.delayed(_map)(encoder, part, sent) for part in self._parts]
+
+    def _holding(self, rows: Rows) -> tuple[Table, Rows]:
+        """A table in memory with these rows, and their places in it."""
         rows = self._numbered(rows)
         if np.isin(rows, self._kept_rows).all():
             return self._kept, self._kept_rows.searchsorted(rows)
         distinct, places = np.unique(rows, return_inverse=True)
         return self._fetch(distinct), places
 
-    def groups(self, label: Callable[[Table], np.ndarray], n_groups: int) -> list[Any]:
-        labels = dask.persist(*self.each(label))
-        counts = [dask.delayed(_count)(some, n_groups) for some in labels]
-        per_group = merged(counts, _stack).compute().T
-        return [_Group(labels, k, lengths, self.first_rows) for k, lengths in enumerate(per_group)]
+    def _fit_encoder(self, schema: Schema) -> Encoder:
+        sample = Table.rows(*self._holding(spread_rows(self.n_rows, SAMPLE_ROWS)))
+        schema = schema.with_clocks(sample)
+        sent, placed = shared(schema), zip(self._parts, self._first_rows.tolist(), strict=True)
+        ranges = [dask.delayed(_extremes)(sent, part, first) for part, first in placed]
+        if isinstance(found := merged(ranges, _widest).compute(), InfiniteCell):
+            raise found
+        return Encoder.from_extremes(schema, sample, *found)
 
     def _numbered(self, rows: Rows) -> np.ndarray:
         return np.arange(*rows.indices(self.n_rows)) if isinstance(rows, slice) else rows
@@ -98,8 +123,22 @@ def _align(part: Any, schema: Schema, length: int) -> Table:
     return schema.align(as_table(part), "the fit")
 
 
-def _apply(work: Callable[[Table], Any], part: Table) -> Any:
-    return work(part)
+def _map(encoder: Encoder, part: Table, work: Work) -> np.ndarray:
+    return LocalSource(encoder, part).map(work, None)
+
+
+def _extremes(schema: Schema, part: Table, first_row: int) -> _Extremes:
+    try:
+        return extremes(schema, part)
+    except InfiniteCell as error:  # returned, so that the table's first is named, not the quickest
+        return InfiniteCell(first_row + int(error.row), error.cell)
+
+
+def _widest(*ranges: Any) -> _Extremes:
+    if errors := [found for found in ranges if isinstance(found, InfiniteCell)]:
+        return errors[0]
+    lows, highs = zip(*ranges, strict=True)
+    return np.fmin.reduce(lows), np.fmax.reduce(highs)
 
 
 def _join(*parts: Table) -> Table:

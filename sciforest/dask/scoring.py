@@ -7,8 +7,8 @@ import dask.array as da
 import numpy as np
 
 from sciforest.core.detector import Detector
-from sciforest.core.encoding import InfiniteCell
 from sciforest.dask.partitions import shared, with_whole_rows, without_rows
+from sciforest.data.encoding import InfiniteCell
 
 
 def anomaly_score(model: Detector, data: Any) -> Any:

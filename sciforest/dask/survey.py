@@ -8,10 +8,11 @@ import dask
 import numpy as np
 from dask.delayed import Delayed
 
-from sciforest.core.categories import Vocabulary, count_categories
-from sciforest.core.schema import Schema, is_empty, read_column, refuse_other_names
-from sciforest.core.tables import Table, Text, as_table, as_text
 from sciforest.dask.partitions import merged
+from sciforest.data.categories import Vocabulary, count_categories
+from sciforest.data.frames import as_table, as_text
+from sciforest.data.schema import Schema, is_empty, read_column, refuse_other_names
+from sciforest.data.table import Table, Text, describe
 
 
 @dataclass
@@ -88,9 +89,8 @@ def _conclude(
     if mixed := frozenset(name for name, column in columns.items() if len(column.kinds) > 1):
         return mixed
     kinds = tuple(min(column.kinds, default=column.blank_kind) for column in columns.values())
-    describe = Table([], 0, len(kinds), names).describe
     coders = tuple(
-        Vocabulary.from_counts(column.counts, column.declared, describe(j))
+        Vocabulary.from_counts(column.counts, column.declared, describe(names, j))
         if kinds[j] == "category"
         else None
         for j, column in enumerate(columns.values())

@@ -8,7 +8,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from sciforest.core.atomic import atomic_path
+from sciforest.storage.atomic import atomic_path
 
 TIMEOUT_SECONDS = 30
 # Every catalogued file is under 3 MB, so a longer reply is not the file.

@@ -10,7 +10,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from sciforest.core.kernels import kernel
+from sciforest._kernels import load
 from sciforest.datasets.packed import FilePath, open_text
 from sciforest.datasets.traffic import plain_word
 
@@ -59,12 +59,13 @@ def read_records(
         text = file.read()
     has_commas = start.separator != "," and not re.search(r"\d\.\d", text)
     values = _Numbers("," if has_commas else ".")
-    meanings: list[dict] = [
+    meanings: list[Any] = [
         values if name in numbers else defaultdict(count().__next__) for name in names
     ]
     is_decimal = np.array([n in numbers or n.startswith(UNUSED) for n in names], np.uint8)
-    table, bad = kernel("_records").read_cells(text, ord(start.separator), meanings, is_decimal)
+    table, bad = load().read_cells(text, ord(start.separator), meanings, is_decimal)
     if table is None:
+        assert bad is not None
         line = text.split("\n", bad + 1)[bad].rstrip(f" {start.separator}")
         fault = _fault(_cells(line, start.separator), names, numbers, values)
         raise ValueError(f"{path}, line {start.skip + bad + 1}: {fault}")

@@ -1,5 +1,6 @@
 """Scores from k-means clusters: the distance to a centroid, plain or relative."""
 
+from dataclasses import KW_ONLY
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -8,20 +9,47 @@ import numpy as np
 from sklearn import config_context
 from sklearn.cluster import KMeans, kmeans_plusplus
 
+from sciforest._kernels import load
+from sciforest.backends import Backend
 from sciforest.core import parameters
-from sciforest.core.kernels import kernel
-from sciforest.core.storage import require, storable
-from sciforest.core.tables import spread_rows
-from sciforest.detectors.base import PointDetector
+from sciforest.data.table import spread_rows
+from sciforest.detectors.base import Measure, Measured, ScaledDetector
 from sciforest.detectors.index import Found, Index
 from sciforest.detectors.training import SMALLEST, Training, require_bounded
+from sciforest.storage.tags import stored
 
 _SEED_ROWS = 512
 _WARM_ROWS, _WARM_PASSES = 1024, 20
 
 
-@storable
-class KMeansOutlier(PointDetector):
+@stored("kmeans")
+class Centroids(Measure):
+    centroids: Index
+
+    @property
+    def n_features(self) -> int:
+        return self.centroids.points.shape[1]
+
+    def score(self, Z: np.ndarray, backend: Backend) -> np.ndarray:
+        return self.relative(*(part[:, 0] for part in self.centroids.search(Z, 1)))
+
+    def relative(self, cluster: np.ndarray, distance: np.ndarray) -> np.ndarray:
+        return distance
+
+
+@stored("ldcof")
+class SpreadCentroids(Centroids):
+    spreads: np.ndarray
+
+    def relative(self, cluster: np.ndarray, distance: np.ndarray) -> np.ndarray:
+        return distance / self.spreads[cluster]
+
+    def check(self) -> None:
+        require_bounded(self.spreads, (len(self.centroids),), "spreads", SMALLEST, 1e110)
+
+
+@parameters.declared
+class KMeansOutlier(ScaledDetector):
     """The distance to the nearest k-means centroid.
 
     A cluster of one row is dropped, or the farthest outliers would score 0. Two or more anomalies
@@ -48,61 +76,39 @@ class KMeansOutlier(PointDetector):
     array([1., 1., 3., 3.])
     """
 
-    centroids_: Index
+    name = "kmeans"
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        tol: float = 1e-3,
-        scale: bool = True,
-        contamination: float | str = "auto",
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.tol = tol
-        self.scale = scale
-        self.contamination = contamination
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    tol: float = 1e-3
+    random_state: Any = None
 
-    def _rows_needed(self) -> int:
+    def rows_needed(self) -> int:
         return max(3, parameters.integer("n_clusters", self.n_clusters, 1) + 1)
 
     def _smallest_cluster(self, n_rows: int) -> float:
         return 2
 
-    def _learn(self, training: Training) -> np.ndarray:
-        member, nearest = self._keep_large_clusters(training)
-        cluster, distance = (part[:, 0] for part in nearest)
-        scores = self._learn_distances(member, cluster, distance)
-        # Without one of its c rows, a centroid lies c / (c - 1) times as far from it.
-        sizes = np.bincount(cluster, training.copies * member)
-        stretch = 1 / np.maximum(sizes - 1, 1)
-        self._allow_for_new_rows(
-            training, lambda at: scores[at] * (1 + member[at] * stretch[cluster[at]])
-        )
-        return scores
-
-    def _learn_distances(
-        self, member: np.ndarray, cluster: np.ndarray, distance: np.ndarray
-    ) -> np.ndarray:
-        return distance
-
-    def _keep_large_clusters(self, training: Training) -> tuple[np.ndarray, Found]:
-        """Returns whether each point is in a large cluster, and its nearest large centroid."""
+    def measure(self, training: Training) -> Measured:
         centroids, own = self._clusters(training)
         sizes = np.bincount(own.points[:, 0], training.copies, len(centroids))
         large = sizes >= min(self._smallest_cluster(len(training.point_of_row)), sizes.max())
-        self.centroids_ = Index(centroids[large])
-        member = large[own.points[:, 0]]
-        nearest = Found((large.cumsum() - 1)[own.points], own.distances.copy())
-        moved = self.centroids_.search(training.points[~member], 1)
-        nearest.points[~member], nearest.distances[~member] = moved
-        return member, nearest
+        index, member = Index(centroids[large]), large[own.points[:, 0]]
+        cluster, distance = (large.cumsum() - 1)[own.points[:, 0]], own.distances[:, 0].copy()
+        moved = index.search(training.points[~member], 1)
+        cluster[~member], distance[~member] = moved.points[:, 0], moved.distances[:, 0]
+        kept = self._keep(index, cluster[member], distance[member])
+        scores = kept.relative(cluster, distance)
+        # Without one of its c rows, a centroid lies c / (c - 1) times as far from it.
+        stretch = 1 / np.maximum(sizes[large] - 1, 1)
+        return Measured(
+            kept, scores, lambda at: scores[at] * (1 + member[at] * stretch[cluster[at]])
+        )
+
+    def _keep(self, centroids: Index, cluster: np.ndarray, distance: np.ndarray) -> Centroids:
+        """From the large clusters' centroids and members."""
+        return Centroids(centroids)
 
     def _clusters(self, training: Training) -> tuple[np.ndarray, Found]:
         tol = parameters.number("tol", self.tol, 0, 1, closed=True)
@@ -117,15 +123,7 @@ class KMeansOutlier(PointDetector):
         settings = int(self.n_clusters), init, tol, seed
         return training.once(("k-means", settings), partial(_k_means, training, *settings))
 
-    def _score_points(self, Z: np.ndarray) -> np.ndarray:
-        return self.centroids_.search(Z, 1).distances[:, 0]
 
-    def _validate(self) -> None:
-        super()._validate()
-        require(self.centroids_.points.shape[1] == self.encoder_.n_features, "number of features")
-
-
-@storable
 class LDCOF(KMeansOutlier):
     """Amer and Goldstein's local density cluster-based outlier factor (2012).
 
@@ -141,28 +139,17 @@ class LDCOF(KMeansOutlier):
     array([6., 2.])
     """
 
-    spreads_: np.ndarray
+    name = "ldcof"
 
     def _smallest_cluster(self, n_rows: int) -> float:
         return max(2, 0.1 * n_rows / self.n_clusters)
 
-    def _learn_distances(
-        self, member: np.ndarray, cluster: np.ndarray, distance: np.ndarray
-    ) -> np.ndarray:
-        sizes = np.bincount(cluster[member])
-        spreads = np.bincount(cluster[member], distance[member]) / sizes
+    def _keep(self, centroids: Index, cluster: np.ndarray, distance: np.ndarray) -> Centroids:
+        sizes = np.bincount(cluster)
+        spreads = np.bincount(cluster, distance) / sizes
         # Copies of one row have no spread of their own, so they borrow the others'.
         borrowed = spreads[sizes > 1].mean() if (sizes > 1).any() else 1
-        self.spreads_ = np.maximum(np.where(sizes > 1, spreads, borrowed), SMALLEST)
-        return distance / self.spreads_[cluster]
-
-    def _score_points(self, Z: np.ndarray) -> np.ndarray:
-        cluster, distance = self.centroids_.search(Z, 1)
-        return (distance / self.spreads_[cluster])[:, 0]
-
-    def _validate(self) -> None:
-        super()._validate()
-        require_bounded(self.spreads_, (len(self.centroids_),), "spreads", SMALLEST, 1e110)
+        return SpreadCentroids(centroids, np.where(sizes > 1, spreads, borrowed).clip(SMALLEST))
 
 
 def _k_means(
@@ -192,5 +179,5 @@ def _seeds(training: Training, K: int, seed: int) -> np.ndarray:
         return seeds
     sample = training.point_of_row[spread_rows(len(training.point_of_row), _WARM_ROWS)]
     # With the seeds among the rows, no cluster starts empty.
-    moved = kernel("_kmeans").k_means(np.vstack([points[sample], seeds]), seeds, _WARM_PASSES)[1]
+    moved = load().k_means(np.vstack([points[sample], seeds]), seeds, _WARM_PASSES)[1]
     return moved if len(moved) == K else seeds

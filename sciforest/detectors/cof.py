@@ -1,17 +1,40 @@
 """The connectivity-based outlier factor."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 
-from sciforest.core.kernels import kernel
-from sciforest.core.storage import storable
+from sciforest.backends import Backend
+from sciforest.core import parameters
+from sciforest.detectors.base import Measured
 from sciforest.detectors.graph import Graph
-from sciforest.detectors.pairs import PairDetector
+from sciforest.detectors.neighbors import (
+    MAX_PAIRED_NEIGHBORS,
+    NeighborDetector,
+    Neighbors,
+    over_pairs,
+)
 from sciforest.detectors.training import SMALLEST
-from sciforest.reference.cof import chaining_distance
+from sciforest.storage.tags import stored
 
 
-@storable
-class COF(PairDetector):
+@stored("cof")
+class Chains(Neighbors):
+    k_range = 1, MAX_PAIRED_NEIGHBORS
+
+    chains: np.ndarray  # each training point's average chaining distance
+
+    def score_graph(self, graph: Graph, backend: Backend) -> np.ndarray:
+        near = graph.nearest(self.n_neighbors)
+        return over_pairs(backend.chaining_distances, graph, near) / self.chains[near].mean(axis=1)
+
+    def check(self) -> None:
+        super().check()
+        self.require_lengths(self.chains, "chaining distances")
+
+
+@parameters.declared
+class COF(NeighborDetector):
     """The connectivity-based outlier factor of Tang, Chen, Fu and Cheung (2002).
 
     The score is the row's chaining distance over the mean of its k distinct neighbours': about 1
@@ -31,23 +54,13 @@ class COF(PairDetector):
     array([0.89, 0.89, 1.25, 3.56])
     """
 
-    chains_: np.ndarray  # each training point's average chaining distance
+    name, keeps = "cof", Chains
 
-    def _by_kernel(self, X: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-        return kernel("_pairs").chaining_distances(X, self.index_.points, neighbours)
+    _: KW_ONLY
+    backend: str = "cython"
 
-    def _by_reference(self, X: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-        return np.array(list(map(chaining_distance, X, self.index_.points[neighbours])))
-
-    def _learn_graph(self, graph: Graph) -> np.ndarray:
-        neighbours = graph.nearest(self.n_neighbors_)
-        self.chains_ = np.maximum(self._measure(graph, neighbours), SMALLEST)
-        return self.chains_ / self.chains_[neighbours].mean(axis=1)
-
-    def _score_graph(self, graph: Graph) -> np.ndarray:
-        neighbours = graph.nearest(self.n_neighbors_)
-        return self._measure(graph, neighbours) / self.chains_[neighbours].mean(axis=1)
-
-    def _validate(self) -> None:
-        super()._validate()
-        self._require_lengths(self.chains_, "chaining distances")
+    def measure_graph(self, graph: Graph, k: int) -> Measured:
+        near = graph.nearest(k)
+        chains = np.maximum(over_pairs(self.engine.chaining_distances, graph, near), SMALLEST)
+        kept = Chains(graph.index, graph.copies, k, chains)
+        return Measured(kept, chains / chains[near].mean(axis=1))

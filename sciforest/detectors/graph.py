@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sciforest.core.threads import pieces
+from sciforest.backends.threads import pieces
 from sciforest.detectors.index import Found, Index
 
 TIE = 1 + 1e-9  # distances within this ratio are equal: scaling a column must not break a tie
@@ -39,7 +39,7 @@ class Graph:
         X: np.ndarray | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.index, self._copies, self.n_jobs = index, copies, n_jobs
+        self.index, self.copies, self.n_jobs = index, copies, n_jobs
         self.X = index.points if X is None else X
         self._own = int(X is None)  # a training point finds itself first
         self._found = index.search(self.X, self._width(k), n_jobs)
@@ -59,7 +59,7 @@ class Graph:
         """Distances to the k nearest training rows, copies counted, for a block at a time."""
         for rows in pieces(len(self.X), 1 + _BLOCK_CELLS // k):
             points, distances = (part[rows, : k + self._own] for part in self._found)
-            seen = np.minimum(self._copies[points].cumsum(axis=1), k + self._own)
+            seen = np.minimum(self.copies[points].cumsum(axis=1), k + self._own)
             repeats = np.diff(seen, axis=1, prepend=0).astype(np.intp)
             yield np.repeat(distances, repeats.ravel()).reshape(len(points), -1)[:, self._own :]
 
@@ -69,17 +69,17 @@ class Graph:
         start = min(self._own, end - 1)  # a lone point has only itself
         return self._found.points[:, start:end].copy()
 
-    def neighbourhoods(self, k: int) -> Iterator[Neighbourhoods]:
+    def neighbourhoods(self, k: int, tie: float) -> Iterator[Neighbourhoods]:
         """Every training row within each row's radius, but for that row itself."""
-        for rows, (points, distances) in self._past_ties(k):
-            inside = distances <= TIE * distances[:, self._end(k) - 1, None]
+        for rows, (points, distances) in self._past_ties(k, tie):
+            inside = distances <= tie * distances[:, self._end(k) - 1, None]
             sizes, points = inside.sum(axis=1), points[inside]
-            copies = self._copies[points]
+            copies = self.copies[points]
             if self._own:
                 copies -= points == rows.repeat(sizes)
             yield Neighbourhoods(rows, sizes, points, distances[inside], copies)
 
-    def _past_ties(self, k: int) -> Iterator[tuple[np.ndarray, Found]]:
+    def _past_ties(self, k: int, tie: float) -> Iterator[tuple[np.ndarray, Found]]:
         """Blocks of rows, with lists that reach past every tie for k-th place.
 
         Longer lists are searched for again at each use, so memory does not grow with the ties.
@@ -95,7 +95,7 @@ class Graph:
                     points, distances = (whole[view, :width] for whole in self._found)
                 else:
                     points, distances = self.index.search(self.X[rows], width)
-                done = distances[:, -1] > TIE * distances[:, self._end(k) - 1]
+                done = distances[:, -1] > tie * distances[:, self._end(k) - 1]
                 done |= width == len(self.index)
                 short.append(rows[~done])
                 if done.all():

@@ -1,17 +1,16 @@
 """Exact nearest-neighbour search: a k-d tree where it prunes well, and else matrix products."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from math import isqrt
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from sciforest.core import threads
-from sciforest.core.kernels import kernel
-from sciforest.core.storage import require, storable
+from sciforest._kernels import load
+from sciforest.backends import threads
 from sciforest.detectors.training import SMALLEST, require_bounded
+from sciforest.storage.tags import require, stored
 
 _BLOCK_CELLS = 2**21
 _LEAF_POINTS = 48
@@ -63,7 +62,7 @@ class Tree:
             table.append((node.start_idx, node.children, len(nodes) if node.lesser else 0))
             nodes += [node.lesser, node.greater] if node.lesser else []
         self.order = tree.indices
-        self.leaves = kernel("_search").Leaves(points, self.order, np.array(table, np.intp))
+        self.leaves = load().Leaves(points, self.order, np.array(table, np.intp))
 
     def beats_screen(self, points: np.ndarray) -> bool:
         """Judged by counts, not by the clock, so that the same points always get the same search.
@@ -75,22 +74,18 @@ class Tree:
         return 8 * pairs < len(points) + 3000
 
 
-@storable
-@dataclass(frozen=True, eq=False)
+@stored("index")
 class Index:
     """Points to search. The search structure is built on first use, and never stored."""
 
     points: np.ndarray
 
-    def _validate(self) -> None:
+    def check(self) -> None:
         require(self.points.ndim == 2, "points")
         require_bounded(self.points, self.points.shape, "points")
 
     def __len__(self) -> int:
         return len(self.points)
-
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self.points,)
 
     @cached_property
     def tree(self) -> Tree | None:
@@ -134,7 +129,7 @@ class Index:
         if width > 1:
             groups.partition(width - 1)
         limits = (groups[:, width - 1] if width > 1 else groups.min(axis=1)) + margins
-        return kernel("_search").nearest(
+        return load().screened_nearest(
             X, self.points, upper, self._screen.slack, limits.astype(np.float32), width
         )
 
@@ -150,7 +145,7 @@ class Index:
         def count(rows: slice) -> np.ndarray:
             upper, norms, margins = screen.bounds(X[rows])
             limits = (margins - norms).astype(np.float32)
-            return kernel("_search").covering(
+            return load().screened_covering(
                 X[rows], self.points, upper, slack, limits, squares, weights
             )
 

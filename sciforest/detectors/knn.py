@@ -2,12 +2,19 @@
 
 import numpy as np
 
-from sciforest.core.storage import storable
+from sciforest.backends import Backend
 from sciforest.detectors.graph import Graph
-from sciforest.detectors.neighbors import NeighborDetector
+from sciforest.detectors.neighbors import NeighborDetector, Neighbors
+from sciforest.storage.tags import stored
 
 
-@storable
+@stored("knn")
+class KthDistance(Neighbors):
+    def score_graph(self, graph: Graph, backend: Backend) -> np.ndarray:
+        blocks = graph.row_distances(self.n_neighbors)
+        return np.concatenate([distances[:, -1].copy() for distances in blocks])
+
+
 class KNN(NeighborDetector):
     """Ramaswamy, Rastogi and Shim, "Efficient Algorithms for Mining Outliers from Large Data Sets".
 
@@ -32,6 +39,4 @@ class KNN(NeighborDetector):
     array([3., 2., 3., 9.])
     """
 
-    def _score_graph(self, graph: Graph) -> np.ndarray:
-        blocks = graph.row_distances(self.n_neighbors_)
-        return np.concatenate([distances[:, -1].copy() for distances in blocks])
+    name, keeps = "knn", KthDistance

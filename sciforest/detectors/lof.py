@@ -1,15 +1,44 @@
 """The local outlier factor."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 
+from sciforest.backends import Backend
 from sciforest.core import parameters
-from sciforest.core.storage import require, storable
-from sciforest.detectors.graph import Graph, Neighbourhoods
-from sciforest.detectors.neighbors import NeighborDetector
+from sciforest.detectors.base import Measured
+from sciforest.detectors.graph import TIE, Graph, Neighbourhoods
+from sciforest.detectors.neighbors import (
+    NeighborDetector,
+    Neighbors,
+)
 from sciforest.detectors.training import SMALLEST
+from sciforest.storage.tags import require, stored
 
 
-@storable
+@stored("lof")
+class Densities(Neighbors):
+    # Each has one row for every k, from `n_neighbors` down.
+    radii: np.ndarray
+    reaches: np.ndarray  # mean reachability distances: 1 / density
+    tie: float = TIE
+
+    def score_graph(self, graph: Graph, backend: Backend) -> np.ndarray:
+        scores = np.zeros(len(graph.X))
+        for step, (radii, reaches) in enumerate(zip(self.radii, self.reaches, strict=True)):
+            for near in graph.neighbourhoods(self.n_neighbors - step, self.tie):
+                factors = _mean_reach(near, radii) * near.mean(1 / reaches[near.points])
+                scores[near.rows] = np.maximum(scores[near.rows], factors)
+        return scores
+
+    def check(self) -> None:
+        super().check()
+        require(len(self.radii) <= self.n_neighbors and 1 <= self.tie < 1.01, "neighbourhoods")
+        self.require_lengths(self.radii, "radii", len(self.radii))
+        self.require_lengths(self.reaches, "reachability distances", len(self.radii))
+
+
+@parameters.declared
 class LOF(NeighborDetector):
     """Breunig, Kriegel, Ng and Sander, "LOF: Identifying Density-Based Local Outliers".
 
@@ -31,49 +60,25 @@ class LOF(NeighborDetector):
     array([1. , 1. , 2. , 3.5])
     """
 
-    # Each has one row for every k, from `n_neighbors_` down.
-    radii_: np.ndarray
-    reaches_: np.ndarray  # mean reachability distances: 1 / density
+    name, keeps = "lof", Densities
 
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        *,
-        min_neighbors: int | None = None,
-        scale: bool = True,
-        contamination: float | str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(n_neighbors, scale=scale, contamination=contamination, n_jobs=n_jobs)
-        self.min_neighbors = min_neighbors
+    _: KW_ONLY
+    min_neighbors: int | None = None
 
-    def _learn_graph(self, graph: Graph) -> np.ndarray:
-        lowest = highest = self.n_neighbors_
+    def measure_graph(self, graph: Graph, k: int) -> Measured:
+        lowest = highest = k
         if self.min_neighbors is not None:
             lowest = parameters.integer("min_neighbors", self.min_neighbors, 1)
         if lowest > highest:
             raise ValueError(f"min_neighbors is {lowest}, above n_neighbors, which is {highest}")
         ks = range(highest, lowest - 1, -1)
-        self.radii_ = np.maximum([graph.radii(k) for k in ks], SMALLEST)
-        self.reaches_ = np.empty_like(self.radii_)
-        for k, radii, reaches in zip(ks, self.radii_, self.reaches_, strict=True):
-            for near in graph.neighbourhoods(k):
-                reaches[near.rows] = _mean_reach(near, radii)
-        return self._score_graph(graph)
-
-    def _score_graph(self, graph: Graph) -> np.ndarray:
-        scores = np.zeros(len(graph.X))
-        for step, (radii, reaches) in enumerate(zip(self.radii_, self.reaches_, strict=True)):
-            for near in graph.neighbourhoods(self.n_neighbors_ - step):
-                factors = _mean_reach(near, radii) * near.mean(1 / reaches[near.points])
-                scores[near.rows] = np.maximum(scores[near.rows], factors)
-        return scores
-
-    def _validate(self) -> None:
-        super()._validate()
-        require(len(self.radii_) <= self.n_neighbors_, "range of k")
-        self._require_lengths(self.radii_, "radii", len(self.radii_))
-        self._require_lengths(self.reaches_, "reachability distances", len(self.radii_))
+        radii = np.maximum([graph.radii(k) for k in ks], SMALLEST)
+        reaches = np.empty_like(radii)
+        for step, k in enumerate(ks):
+            for near in graph.neighbourhoods(k, TIE):
+                reaches[step, near.rows] = _mean_reach(near, radii[step])
+        kept = Densities(graph.index, graph.copies, highest, radii, reaches)
+        return Measured(kept, kept.score_graph(graph, self.engine))
 
 
 def _mean_reach(near: Neighbourhoods, radii: np.ndarray) -> np.ndarray:

@@ -1,60 +1,86 @@
 """What the neighbour methods share."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from typing import ClassVar
 
 import numpy as np
 
+from sciforest.backends import Backend, threads
 from sciforest.core import parameters
-from sciforest.core.storage import require
-from sciforest.detectors.base import PointDetector
+from sciforest.detectors.base import Measure, Measured, ScaledDetector
 from sciforest.detectors.graph import Graph
 from sciforest.detectors.index import Index
 from sciforest.detectors.training import SMALLEST, Training, require_bounded
+from sciforest.storage.tags import require, stored
 
 MAX_ROWS_WITHOUT_TREE = 1_000_000
 MAX_EDGES = 500_000_000
+MAX_PAIRED_NEIGHBORS = 2000  # for the methods that visit every pair of them
 
 
-class NeighborDetector(PointDetector):
+@stored("kept points")
+class KeptPoints(Measure):
+    """Every distinct training row, and how many copies it had."""
+
+    is_costly = True
+
+    index: Index
+    copies: np.ndarray
+
+    @property
+    def n_features(self) -> int:
+        return self.index.points.shape[1]
+
+    def check(self) -> None:
+        require_bounded(self.copies, (len(self.index),), "copies", 1, 2**48)
+        require((self.copies % 1 == 0).all(), "copies")
+
+    def require_lengths(self, lengths: np.ndarray, what: str, *shape: int) -> None:
+        require_bounded(lengths, (*shape, len(self.index)), what, SMALLEST, 1e110)
+
+
+@stored("neighbours")
+class Neighbors(KeptPoints):
+    k_range: ClassVar[tuple[int, int]] = 1, MAX_EDGES
+
+    n_neighbors: int
+
+    @abstractmethod
+    def score_graph(self, graph: Graph, backend: Backend) -> np.ndarray: ...
+
+    def score(self, Z: np.ndarray, backend: Backend) -> np.ndarray:
+        return self.score_graph(Graph(self.index, self.copies, self.n_neighbors, Z), backend)
+
+    def check(self) -> None:
+        super().check()
+        fewest, most = self.k_range
+        require(fewest <= self.n_neighbors <= min(most, self.copies.sum() - 1), "n_neighbors")
+
+
+@parameters.declared
+class NeighborDetector(ScaledDetector):
     """A detector that scores a row by its nearest training rows."""
 
     row_budget = 20_000
-    _k_range = (1, MAX_EDGES)
-    n_neighbors_: int
-    index_: Index
-    copies_: np.ndarray
+    keeps: ClassVar[type[Neighbors]]
 
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        *,
-        scale: bool = True,
-        contamination: float | str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.scale = scale
-        self.contamination = contamination
-        self.n_jobs = n_jobs
+    n_neighbors: int = 20
 
-    @abstractmethod
-    def _score_graph(self, graph: Graph) -> np.ndarray: ...
-
-    def _learn_graph(self, graph: Graph) -> np.ndarray:
+    def measure_graph(self, graph: Graph, k: int) -> Measured:
         """Keep what new rows will be compared with, and score the training points."""
-        return self._score_graph(graph)
+        kept = self.keeps(graph.index, graph.copies, k)
+        return Measured(kept, kept.score_graph(graph, self.engine))
 
-    def _rows_needed(self) -> int:
-        fewest, most = self._k_range
+    def rows_needed(self) -> int:
+        fewest, most = self.keeps.k_range
         if (k := parameters.integer("n_neighbors", self.n_neighbors, fewest)) > most:
             raise ValueError(f"n_neighbors must be at most {most:,}, got {k:,}")
         return max(3, k + 1)
 
-    def _learn(self, training: Training) -> np.ndarray:
-        self.n_neighbors_, self.copies_ = int(self.n_neighbors), training.copies
+    def measure(self, training: Training) -> Measured:
         index = training.once("index", lambda: Index(training.points))
-        k = max(self.n_neighbors_, training.min_neighbors)
-        name = type(self).__name__
+        k, name = max(int(self.n_neighbors), training.min_neighbors), self.title
         training.refuse_over(MAX_EDGES // min(k, len(index)), f"{name} with {k:,} neighbours")
         if not index.tree:
             training.refuse_over(
@@ -63,23 +89,13 @@ class NeighborDetector(PointDetector):
         graph = training.once(
             ("graph", k), lambda: Graph(index, training.copies, k, n_jobs=self.n_jobs)
         )
-        self.index_ = graph.index
-        return self._learn_graph(graph)
-
-    def _score_points(self, Z: np.ndarray) -> np.ndarray:
-        return self._score_graph(Graph(self.index_, self.copies_, self.n_neighbors_, Z))
-
-    def _validate(self) -> None:
-        super()._validate()
-        require_points(self.index_, self.copies_, self.encoder_.n_features)
-        fewest, most = self._k_range
-        require(fewest <= self.n_neighbors_ <= min(most, self.copies_.sum() - 1), "n_neighbors")
-
-    def _require_lengths(self, lengths: np.ndarray, what: str, *shape: int) -> None:
-        require_bounded(lengths, (*shape, len(self.index_)), what, SMALLEST, 1e110)
+        return self.measure_graph(graph, int(self.n_neighbors))
 
 
-def require_points(index: Index, copies: np.ndarray, n_features: int) -> None:
-    require(index.points.shape[1] == n_features, "number of features")
-    require_bounded(copies, (len(index),), "copies", 1, 2**48)
-    require((copies % 1 == 0).all(), "copies")
+def over_pairs(work: Callable[..., np.ndarray], graph: Graph, near: np.ndarray) -> np.ndarray:
+    """One number for each row of the graph, from a backend's work on its neighbours."""
+    X, points = graph.X, graph.index.points
+    parts = threads.pieces(len(near), 1 + 2**21 // near.shape[1] ** 2)
+    return np.concatenate(
+        threads.run(lambda at: work(X[at], points, near[at]), parts, graph.n_jobs)
+    )

@@ -2,14 +2,36 @@
 
 import numpy as np
 
-from sciforest.core.storage import storable
-from sciforest.detectors.base import ALARM_BUDGET
+from sciforest.backends import Backend
+from sciforest.core.thresholds import ALARM_BUDGET
+from sciforest.detectors.base import Measured
 from sciforest.detectors.graph import TIE, Graph
-from sciforest.detectors.neighbors import NeighborDetector
+from sciforest.detectors.neighbors import NeighborDetector, Neighbors
 from sciforest.detectors.training import SMALLEST
+from sciforest.storage.tags import require, stored
 
 
-@storable
+@stored("odin")
+class InDegree(Neighbors):
+    radii: np.ndarray
+    tie: float = TIE
+
+    def score(self, Z: np.ndarray, backend: Backend) -> np.ndarray:
+        return 0 - self.index.covering(Z, self.tie * self.radii, self.copies) / self.n_neighbors
+
+    def score_graph(self, graph: Graph, backend: Backend) -> np.ndarray:
+        """For the training points' own graph."""
+        degrees = np.full(len(self.radii), -1.0)  # each row lies within its own radius
+        for near in graph.neighbourhoods(self.n_neighbors, self.tie):
+            np.add.at(degrees, near.points, self.copies[near.rows].repeat(near.sizes))
+        return 0 - degrees / self.n_neighbors
+
+    def check(self) -> None:
+        super().check()
+        self.require_lengths(self.radii, "radii")
+        require(1 <= self.tie < 1.01, "tie")
+
+
 class ODIN(NeighborDetector):
     """Hautamäki, Kärkkäinen and Fränti, "Outlier Detection Using k-Nearest Neighbour Graph".
 
@@ -24,27 +46,14 @@ class ODIN(NeighborDetector):
     array([-1. , -1.5, -1.5,  0. ])
     """
 
-    radii_: np.ndarray
+    name, keeps = "odin", InDegree
 
-    def _learn_graph(self, graph: Graph) -> np.ndarray:
-        self.radii_ = np.maximum(graph.radii(self.n_neighbors_), SMALLEST)
-        degrees = np.full(len(self.radii_), -1.0)  # each row lies within its own radius
-        for near in graph.neighbourhoods(self.n_neighbors_):
-            np.add.at(degrees, near.points, self.copies_[near.rows].repeat(near.sizes))
-        return 0 - degrees / self.n_neighbors_
+    def measure_graph(self, graph: Graph, k: int) -> Measured:
+        kept = InDegree(graph.index, graph.copies, k, np.maximum(graph.radii(k), SMALLEST))
+        return Measured(kept, kept.score_graph(graph, self.engine))
 
-    def _score_points(self, Z: np.ndarray) -> np.ndarray:
-        return 0 - self.index_.covering(Z, TIE * self.radii_, self.copies_) / self.n_neighbors_
-
-    def _score_graph(self, graph: Graph) -> np.ndarray:
-        return self._score_points(graph.X)
-
-    def _fence(self, scores: np.ndarray) -> float:
+    def fence(self, scores: np.ndarray, n_features: int) -> float:
         # No score passes 0, so a fence there flags nothing. That is right only if 0 is common.
         if np.mean(scores == 0) > 1.5 * ALARM_BUDGET:
             return 0.0
-        return min(super()._fence(scores), -0.5 / self.n_neighbors_)
-
-    def _validate(self) -> None:
-        super()._validate()
-        self._require_lengths(self.radii_, "radii")
+        return min(super().fence(scores, n_features), -0.5 / self.n_neighbors)

@@ -1,14 +1,34 @@
 """The rows farthest, on average, from their neighbours."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 
+from sciforest.backends import Backend
 from sciforest.core import parameters
-from sciforest.core.storage import require, storable
+from sciforest.detectors.base import Measured
 from sciforest.detectors.graph import Graph
-from sciforest.detectors.neighbors import NeighborDetector
+from sciforest.detectors.neighbors import (
+    NeighborDetector,
+    Neighbors,
+)
+from sciforest.storage.tags import require, stored
 
 
-@storable
+@stored("orca")
+class MeanDistance(Neighbors):
+    cutoff: float = 0.0
+
+    def score_graph(self, graph: Graph, backend: Backend) -> np.ndarray:
+        means = [distances.mean(axis=1) for distances in graph.row_distances(self.n_neighbors)]
+        return np.maximum(np.concatenate(means), self.cutoff)
+
+    def check(self) -> None:
+        super().check()
+        require(0 <= self.cutoff < np.inf, "cut-off")
+
+
+@parameters.declared
 class ORCA(NeighborDetector):
     """Bay and Schwabacher's distance-based outliers, the baseline of the SCiForest paper.
 
@@ -30,37 +50,24 @@ class ORCA(NeighborDetector):
     array([2.5, 2.5, 2.5, 8. ])
     """
 
-    cutoff_: float
+    name, keeps = "orca", MeanDistance
 
-    def __init__(
-        self,
-        n_neighbors: int = 10,
-        *,
-        n_outliers: int | float = 0.125,
-        scale: bool = True,
-        contamination: float | str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(n_neighbors, scale=scale, contamination=contamination, n_jobs=n_jobs)
-        self.n_outliers = n_outliers
+    n_neighbors: int = 10
+    _: KW_ONLY
+    n_outliers: int | float = 0.125
 
-    def _learn_graph(self, graph: Graph) -> np.ndarray:
-        self.cutoff_ = 0.0
-        means = self._score_graph(graph)
-        rows = np.repeat(means, self.copies_.astype(np.intp))
+    def measure_graph(self, graph: Graph, k: int) -> Measured:
+        means = super().measure_graph(graph, k).scores
+        rows = np.repeat(means, graph.copies.astype(np.intp))
         if isinstance(self.n_outliers, float):
             share = parameters.number("n_outliers as a share", self.n_outliers, 0, 1)
             N = max(1, int(share * len(rows)))
         else:
             N = parameters.integer("n_outliers", self.n_outliers, 1)
-        if len(rows) > N:
-            self.cutoff_ = float(np.partition(rows, -N - 1)[-N - 1])
-        return np.maximum(means, self.cutoff_)
+        cutoff = float(np.partition(rows, -N - 1)[-N - 1]) if len(rows) > N else 0.0
+        kept = MeanDistance(graph.index, graph.copies, k, cutoff)
+        return Measured(kept, np.maximum(means, cutoff))
 
-    def _score_graph(self, graph: Graph) -> np.ndarray:
-        means = [distances.mean(axis=1) for distances in graph.row_distances(self.n_neighbors_)]
-        return np.maximum(np.concatenate(means), self.cutoff_)
-
-    def _validate(self) -> None:
-        super()._validate()
-        require(0 <= self.cutoff_ < np.inf, "cut-off")
+    @property
+    def cutoff_(self) -> float:
+        return self.kept.cutoff

@@ -4,19 +4,37 @@ import numpy as np
 from scipy.linalg import cholesky, lapack
 from scipy.special import chdtri
 
+from sciforest.backends import Backend
 from sciforest.core import parameters
-from sciforest.core.encoding import LARGEST
-from sciforest.core.storage import storable
-from sciforest.detectors.base import PointDetector
+from sciforest.data.encoding import LARGEST
+from sciforest.detectors.base import Measure, Measured, ScaledDetector
 from sciforest.detectors.training import SMALLEST, Training, require_bounded, trimmed
+from sciforest.storage.tags import stored
 
 MAX_FEATURES = 10_000
 _TRIMMED = 0.025
 _FLAT = 1e-9  # a variance below this share of the largest is rounding
 
 
-@storable
-class RPCA(PointDetector):
+@stored("rpca")
+class Components(Measure):
+    mean: np.ndarray
+    axes: np.ndarray  # features x components, scaled so that the squares sum to the score
+
+    @property
+    def n_features(self) -> int:
+        return len(self.mean)
+
+    def score(self, Z: np.ndarray, backend: Backend) -> np.ndarray:
+        return _squared_lengths((Z - self.mean) @ self.axes)
+
+    def check(self) -> None:
+        require_bounded(self.mean, (self.mean.size,), "mean")
+        require_bounded(self.axes, (len(self.mean), self.axes.shape[-1]), "axes")
+
+
+@parameters.declared
+class RPCA(ScaledDetector):
     """Kwitt and Hofmann's robust principal components, after Shyu and others.
 
     The 2.5% of rows with the largest Mahalanobis distance are dropped, and the rest give the
@@ -38,32 +56,21 @@ class RPCA(PointDetector):
     array([0.  , 1.79])
     """
 
-    mean_: np.ndarray
-    axes_: np.ndarray  # features x components, scaled so that the squares sum to the score
+    name = "rpca"
 
-    def __init__(
-        self,
-        components: str = "all",
-        *,
-        scale: bool = True,
-        contamination: float | str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.components = components
-        self.scale = scale
-        self.contamination = contamination
-        self.n_jobs = n_jobs
+    components: str = "all"
 
-    def _learn(self, training: Training) -> np.ndarray:
+    def measure(self, training: Training) -> Measured:
         components = parameters.choice("components", self.components, "all", "major", "minor")
         Z, copies = training.points, training.copies
         if Z.shape[1] > MAX_FEATURES:
             raise ValueError(f"RPCA takes at most {MAX_FEATURES:,} features, got {Z.shape[1]:,}")
         kept = trimmed(_mahalanobis(Z, copies), copies, _TRIMMED)
         # The full distance is the same in any units, and standard ones round least.
-        self.mean_, unit, covariance = _moments(Z, kept, self.scale or components == "all")
-        quantile = self._find_axes(covariance, unit, components)
-        scores, n = self._score_points(Z), kept.sum()
+        mean, unit, covariance = _moments(Z, kept, self.scale or components == "all")
+        axes, quantile = _axes(covariance, unit, components)
+        measure = Components(mean, axes)
+        scores, n = measure.score(Z, self.engine), kept.sum()
 
         def left_out(points: np.ndarray) -> np.ndarray:
             """A row at squared distance D from n rows is at nD / (n - 1 - D) from the others."""
@@ -71,28 +78,19 @@ class RPCA(PointDetector):
             rise = n * D / np.maximum(n - 1 - D, _FLAT * n) - D
             return scores[points] + np.where(kept[points] > 0, rise / quantile, 0)
 
-        if components != "major":  # no single row bends those
-            self._allow_for_new_rows(training, left_out)
-        return scores
+        # No single row bends the major components.
+        return Measured(measure, scores, None if components == "major" else left_out)
 
-    def _find_axes(self, covariance: np.ndarray, unit: np.ndarray, components: str) -> float:
-        """Returns the χ² quantile that divides the score."""
-        variances, vectors = np.linalg.eigh(covariance)  # smallest first
-        floor = _FLAT * variances[-1] if variances[-1] > SMALLEST else 1
-        chosen = _choose(variances, components)
-        degrees = max(1, np.count_nonzero(variances[chosen] > floor))
-        quantile = float(chdtri(degrees, _TRIMMED))
-        lengths = np.sqrt(np.maximum(variances[chosen], floor) * quantile)
-        self.axes_ = (vectors[:, chosen] / lengths / unit[:, None]).clip(-LARGEST, LARGEST)
-        return quantile
 
-    def _score_points(self, Z: np.ndarray) -> np.ndarray:
-        return _squared_lengths((Z - self.mean_) @ self.axes_)
-
-    def _validate(self) -> None:
-        super()._validate()
-        require_bounded(self.mean_, (self.encoder_.n_features,), "mean")
-        require_bounded(self.axes_, (len(self.mean_), self.axes_.shape[-1]), "axes")
+def _axes(covariance: np.ndarray, unit: np.ndarray, components: str) -> tuple[np.ndarray, float]:
+    """The scaled axes, and the χ² quantile that divides the score."""
+    variances, vectors = np.linalg.eigh(covariance)  # smallest first
+    floor = _FLAT * variances[-1] if variances[-1] > SMALLEST else 1
+    chosen = _choose(variances, components)
+    degrees = max(1, np.count_nonzero(variances[chosen] > floor))
+    quantile = float(chdtri(degrees, _TRIMMED))
+    lengths = np.sqrt(np.maximum(variances[chosen], floor) * quantile)
+    return (vectors[:, chosen] / lengths / unit[:, None]).clip(-LARGEST, LARGEST), quantile
 
 
 def _moments(

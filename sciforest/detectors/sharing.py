@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from sciforest.core import parameters
-from sciforest.core.tables import as_table
-from sciforest.detectors.base import PointDetector
-from sciforest.detectors.training import SharedTable
+from sciforest.core.detector import Detector
+from sciforest.data.frames import as_table
+from sciforest.data.source import LocalSource
+from sciforest.data.table import Table
 
 
 class SharedNeighbors:
@@ -34,10 +35,16 @@ class SharedNeighbors:
         self.n_neighbors = parameters.integer("n_neighbors", n_neighbors, 0)
 
     @cached_property
-    def _table(self) -> SharedTable:
-        table = as_table(self.X)
-        return SharedTable(table.data, table.n_rows, table.n_columns, table.names, self.n_neighbors)
+    def source(self) -> LocalSource:
+        return LocalSource.fit(self._table, self.n_neighbors)
+
+    @cached_property
+    def _table(self) -> Table:
+        return as_table(self.X)
 
     def fit_score(self, detector: Any) -> np.ndarray:
         """Exactly `detector.fit_score(X)`, which also leaves the detector fitted."""
-        return detector.fit_score(self._table if isinstance(detector, PointDetector) else self.X)
+        if not isinstance(detector, Detector):
+            return detector.fit_score(self.X)
+        detector.check_size(self._table.n_rows, self._table.n_columns)
+        return detector.fit_score(self.source)

@@ -1,21 +1,58 @@
 """The one-class support vector machine."""
 
+from dataclasses import KW_ONLY
+from typing import Any
+
 import numpy as np
 from sklearn import svm
 
-from sciforest.core import parameters, threads
-from sciforest.core.encoding import LARGEST
-from sciforest.core.storage import require, storable
-from sciforest.detectors.base import PointDetector
+from sciforest.backends import Backend, threads
+from sciforest.core import parameters
+from sciforest.data.encoding import LARGEST
+from sciforest.detectors.base import Measure, Measured, ScaledDetector
 from sciforest.detectors.training import SMALLEST, Training, require_bounded, trimmed, variances
+from sciforest.storage.tags import require, stored
 
 MAX_ROWS = 200_000
 _MAX_REFITS = 20
 _BLOCK_CELLS = 2**18
 
 
-@storable
-class OneClassSVM(PointDetector):
+@stored("svm")
+class SupportVectors(Measure):
+    is_costly = True
+
+    gamma: float
+    support_vectors: np.ndarray  # centred and scaled
+    weights: np.ndarray  # α / ρ
+
+    @property
+    def n_features(self) -> int:
+        return self.support_vectors.shape[1]
+
+    def score(self, Z: np.ndarray, backend: Backend, n_jobs: int | None = None) -> np.ndarray:
+        vectors, gamma = self.support_vectors, self.gamma
+        norms = gamma * np.einsum("ij,ij->i", vectors, vectors)
+
+        def score(rows: slice) -> np.ndarray:
+            exponents = (2 * gamma * Z[rows]) @ vectors.T
+            exponents -= norms
+            exponents -= gamma * np.einsum("ij,ij->i", Z[rows], Z[rows])[:, None]
+            exponents.clip(-700, 0, exponents)  # underflow is slow
+            return 1 - np.exp(exponents, out=exponents) @ self.weights
+
+        blocks = threads.pieces(len(Z), max(64, _BLOCK_CELLS // len(vectors)))
+        return np.concatenate(threads.run(score, blocks, n_jobs))
+
+    def check(self) -> None:
+        require(0 < self.gamma <= LARGEST, "gamma")
+        m = self.weights.size
+        require_bounded(self.weights, (m,), "weights", low=0)
+        require_bounded(self.support_vectors, (m, self.n_features), "support vectors")
+
+
+@parameters.declared
+class OneClassSVM(ScaledDetector):
     """The one-class SVM of Schölkopf and others, with a Gaussian kernel, solved by libsvm.
 
     The score is 1 - f(x)/ρ: 0 on the boundary, and 1 far from every training row. It depends
@@ -43,78 +80,40 @@ class OneClassSVM(PointDetector):
     array([0.28, 1.  ])
     """
 
-    row_budget = 10_000
-    gamma_: float
-    support_vectors_: np.ndarray  # centred and scaled
-    weights_: np.ndarray  # α / ρ
+    name, row_budget = "svm", 10_000
 
-    def __init__(
-        self,
-        nu: float = 0.5,
-        *,
-        gamma: float | str = "scale",
-        variant: str = "plain",
-        beta: float = 0.1,
-        scale: bool = True,
-        contamination: float | str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.nu = nu
-        self.gamma = gamma
-        self.variant = variant
-        self.beta = beta
-        self.scale = scale
-        self.contamination = contamination
-        self.n_jobs = n_jobs
+    nu: float = 0.5
+    _: KW_ONLY
+    gamma: float | str = "scale"
+    variant: str = "plain"
+    beta: float = 0.1
 
-    def _learn(self, training: Training) -> np.ndarray:
+    def measure(self, training: Training) -> Measured:
         Z, copies = training.points, training.copies
         nu = parameters.number("nu", self.nu, 0, 0.999)
         beta = parameters.number("beta", self.beta, 0, 0.5)
         eta = parameters.choice("variant", self.variant, "plain", "eta") == "eta"
         training.refuse_over(MAX_ROWS, "OneClassSVM")
         if isinstance(self.gamma, str) and self.gamma == "scale":
-            self.gamma_ = 1 / max(float(variances(Z, copies).sum()) or 1, SMALLEST)
+            gamma = 1 / max(float(variances(Z, copies).sum()) or 1, SMALLEST)
         else:
-            self.gamma_ = parameters.number('gamma, unless "scale",', self.gamma, 0, LARGEST)
+            gamma = parameters.number('gamma, unless "scale",', self.gamma, 0, LARGEST)
         weights = copies
         for _ in range(1 + eta * _MAX_REFITS):
-            kept = np.flatnonzero(weights)
-            support = kept[self._solve(Z[kept], weights[kept], nu)]
-            scores = self._score_points(Z, self.n_jobs)
+            used = np.flatnonzero(weights)
+            places, alphas = _solve(Z[used], weights[used], gamma, nu)
+            support = used[places]
+            kept = SupportVectors(gamma, Z[support], alphas)
+            scores = kept.score(Z, self.engine, self.n_jobs)
             weights, before = trimmed(scores, copies, beta), weights
             if np.array_equal(weights, before):
                 break
-        own_bumps = np.bincount(support, self.weights_, len(Z)) / copies
-        self._allow_for_new_rows(training, lambda points: (scores + own_bumps)[points])
-        return scores
+        own_bumps = np.bincount(support, alphas, len(Z)) / copies
+        return Measured(kept, scores, lambda points: (scores + own_bumps)[points])
 
-    def _solve(self, Z: np.ndarray, weights: np.ndarray, nu: float) -> np.ndarray:
-        """Returns the rows that are support vectors."""
-        varying = Z[:, Z.any(axis=0)] if Z.any() else Z
-        model = svm.OneClassSVM(gamma=self.gamma_, nu=nu)
-        model.fit(varying, sample_weight=weights)
-        self.support_vectors_ = Z[model.support_]
-        self.weights_ = model.dual_coef_[0] / model.offset_[0]
-        return model.support_
 
-    def _score_points(self, Z: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
-        vectors, gamma = self.support_vectors_, self.gamma_
-        norms = gamma * np.einsum("ij,ij->i", vectors, vectors)
-
-        def score(rows: slice) -> np.ndarray:
-            exponents = (2 * gamma * Z[rows]) @ vectors.T
-            exponents -= norms
-            exponents -= gamma * np.einsum("ij,ij->i", Z[rows], Z[rows])[:, None]
-            exponents.clip(-700, 0, exponents)  # underflow is slow
-            return 1 - np.exp(exponents, out=exponents) @ self.weights_
-
-        blocks = threads.pieces(len(Z), max(64, _BLOCK_CELLS // len(vectors)))
-        return np.concatenate(threads.run(score, blocks, n_jobs))
-
-    def _validate(self) -> None:
-        super()._validate()
-        require(0 < self.gamma_ <= LARGEST, "gamma")
-        m = self.weights_.size
-        require_bounded(self.weights_, (m,), "weights", low=0)
-        require_bounded(self.support_vectors_, (m, self.encoder_.n_features), "support vectors")
+def _solve(Z: np.ndarray, weights: np.ndarray, gamma: float, nu: float) -> tuple[Any, np.ndarray]:
+    """The rows that are support vectors, and their α / ρ."""
+    varying = Z[:, Z.any(axis=0)] if Z.any() else Z
+    model = svm.OneClassSVM(gamma=gamma, nu=nu).fit(varying, sample_weight=weights)
+    return model.support_, model.dual_coef_[0] / model.offset_[0]

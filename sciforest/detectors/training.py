@@ -1,23 +1,21 @@
 """The training rows as these detectors see them: distinct, counted, centred and scaled."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
-from sciforest.core.encoding import LARGEST, Encoded, Encoder
-from sciforest.core.kernels import kernel
-from sciforest.core.storage import require, require_array, storable
-from sciforest.core.tables import Table
+from sciforest._kernels import load
+from sciforest.data.encoding import LARGEST, Encoded
+from sciforest.data.source import LocalSource, Sharing
+from sciforest.data.table import ALL
+from sciforest.storage.tags import require, require_array, stored
 
-Result = TypeVar("Result")
 SMALLEST = 1 / LARGEST  # the floor under every length that divides another
 
 
-@storable
-@dataclass(frozen=True, eq=False)
+@stored("scaling")
 class Scaling:
     """A feature x becomes (x - centre) / unit."""
 
@@ -37,13 +35,13 @@ class Scaling:
     def _scales(self) -> bool:
         return bool((self.unit != 1).any())
 
-    def _validate(self) -> None:
+    def check(self) -> None:
         require_bounded(self.centre, (self.unit.size,), "centres")
         require_bounded(self.unit, self.centre.shape, "units", low=SMALLEST)
 
 
 @dataclass(eq=False)
-class Training:
+class Training(Sharing):
     """Each distinct row once, in order of first appearance."""
 
     points: np.ndarray
@@ -52,13 +50,12 @@ class Training:
     extremes: np.ndarray  # each feature's lowest value, and its highest
     scaling: Scaling
     remarks: Encoded  # on every row; its X is dropped
-    min_neighbors: int  # a neighbour search finds at least this many, for detectors yet to come
-    _results: dict[Hashable, Any] = field(default_factory=dict)
+    min_neighbors: int
 
     @classmethod
-    def read(cls, table: Table, encoder: Encoder, scale: bool, min_neighbors: int = 0) -> Self:
-        rows = encoder.encode(table, slice(None))
-        first, point_of_row = kernel("_search").distinct_rows(rows.X)
+    def read(cls, source: LocalSource, scale: bool) -> Self:
+        rows, encoder = source.take(ALL), source.encoder
+        first, point_of_row = load().distinct_rows(rows.X)
         copies = np.bincount(point_of_row).astype(np.float64)
         marks = encoder.rescaled(np.array([encoder.median, encoder.low, encoder.high]))
         marks = marks.clip(-LARGEST, LARGEST)
@@ -73,14 +70,8 @@ class Training:
             scaling.apply(marks[1:]),
             scaling,
             rows._replace(X=np.empty(0)),
-            min_neighbors,
+            source.min_neighbors,
         )
-
-    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
-        """The result of `work`, shared by the detectors that are fitted to these rows."""
-        if key not in self._results:
-            self._results[key] = work()
-        return self._results[key]
 
     def refuse_over(self, limit: int, owner: str) -> None:
         if len(self.points) > limit:
@@ -88,22 +79,6 @@ class Training:
                 f"{owner} takes at most {limit:,} distinct rows, got {len(self.points):,}; "
                 "fit it to a sample, then score the rest"
             )
-
-
-@dataclass(slots=True)
-class SharedTable(Table):
-    """A table that remembers its `Training`, scaled and unscaled."""
-
-    min_neighbors: int = 0
-    trainings: dict[bool, Training] = field(default_factory=dict)
-
-
-def training_of(table: Table, encoder: Encoder, scale: bool) -> Training:
-    if not isinstance(table, SharedTable):
-        return Training.read(table, encoder, scale)
-    if scale not in table.trainings:
-        table.trainings[scale] = Training.read(table, encoder, scale, table.min_neighbors)
-    return table.trainings[scale]
 
 
 def variances(X: np.ndarray, weights: np.ndarray) -> np.ndarray:

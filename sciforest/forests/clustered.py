@@ -1,23 +1,21 @@
 """A forest for each cluster, and perhaps one for all rows, read as one model."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sciforest.clusters.search import nearest
-from sciforest.core.kernels import kernel
-from sciforest.core.storage import Cached, require, require_array, storable
+from sciforest._kernels import load
+from sciforest.backends import Backend
 from sciforest.forests.attention import AttendedForest
 from sciforest.forests.discounts import normalised
 from sciforest.reference.tree import c
+from sciforest.storage.tags import require, require_array, stored
 
 
-@storable
-@dataclass(frozen=True, eq=False)
-class ClusteredForest(Cached):
+@stored("clustered forest")
+class ClusteredForest:
     """A row's path length is the sum, over the forests that it visits, of factor x ĥ(x).
 
     It is then multiplied by the row's `nearness` to its centroid.
@@ -36,10 +34,6 @@ class ClusteredForest(Cached):
     def n_columns(self) -> int:
         return self.forests[0].forest.n_columns
 
-    @property
-    def acceptable_range(self) -> bool:
-        return self.forests[0].forest.acceptable_range
-
     @cached_property
     def factors(self) -> list[float]:
         weights = [1 - self.global_weight] * len(self.centroids) + [self.global_weight]
@@ -51,20 +45,20 @@ class ClusteredForest(Cached):
     def _placed(self, X: np.ndarray) -> np.ndarray:
         return self.forests[0].standardise(X) if self.scaled else X
 
-    def labels(self, X: np.ndarray, backend: str) -> np.ndarray:
+    def labels(self, X: np.ndarray, backend: Backend) -> np.ndarray:
         """The cluster whose forest scores each row."""
-        return nearest(self._placed(X), self.centroids, backend)
+        return backend.nearest(self._placed(X), self.centroids)
 
-    def nearness(self, X: np.ndarray, backend: str) -> tuple[np.ndarray, np.ndarray]:
+    def nearness(self, X: np.ndarray, backend: Backend) -> tuple[np.ndarray, np.ndarray]:
         """1 within a row's cluster, and √(radius / distance) outside; and the squared offsets."""
         if not len(self.squared_radii):
             return np.ones(len(X)), np.zeros(X.shape)
         placed = self._placed(X)
-        labels = nearest(placed, self.centroids, backend)
+        labels = backend.nearest(placed, self.centroids)
         squares, limit = (placed - self.centroids[labels]) ** 2, self.squared_radii[labels]
         return (limit / np.maximum(np.cumsum(squares, axis=1)[:, -1], limit)) ** 0.25, squares
 
-    def visits(self, X: np.ndarray, backend: str) -> Iterator[tuple[int, np.ndarray | slice]]:
+    def visits(self, X: np.ndarray, backend: Backend) -> Iterator[tuple[int, np.ndarray | slice]]:
         """Each forest's number, and the rows that visit it."""
         if K := len(self.centroids):
             labels = self.labels(X, backend)
@@ -74,20 +68,15 @@ class ClusteredForest(Cached):
             yield K, slice(None)
 
     @cached_property
-    def _router(self) -> Any:
+    def router(self) -> Any:
         attenders, factors = tuple(part.attender for part in self.forests), np.array(self.factors)
-        router = kernel("_traverse").Router
+        router = load().Router
         return router(attenders, factors, self.centroids, self.squared_radii, self.scaled)
 
-    def expected_path_lengths(self, X: np.ndarray, backend: str) -> np.ndarray:
-        if backend == "cython":
-            return self._router.lengths(X)
-        lengths = np.zeros(len(X))
-        for k, rows in self.visits(X, backend):
-            lengths[rows] += self.factors[k] * self.forests[k].lengths(X[rows], backend)
-        return lengths * self.nearness(X, backend)[0]
+    def expected_path_lengths(self, X: np.ndarray, backend: Backend) -> np.ndarray:
+        return backend.clustered_lengths(self, X)
 
-    def blame(self, X: np.ndarray, backend: str) -> np.ndarray:
+    def blame(self, X: np.ndarray, backend: Backend) -> np.ndarray:
         """Rows x features: each visited forest's shares, in proportion to its factor."""
         blame = np.zeros(X.shape)
         for k, rows in self.visits(X, backend):
@@ -98,7 +87,7 @@ class ClusteredForest(Cached):
         return kept[:, None] * normalised(blame) + (1 - kept[:, None]) * normalised(squares)
 
     def per_tree(
-        self, X: np.ndarray, backend: str, measure: Callable[[int, np.ndarray], np.ndarray]
+        self, X: np.ndarray, backend: Backend, measure: Callable[[int, np.ndarray], np.ndarray]
     ) -> np.ndarray:
         """`measure` of the trees that each row visits: its cluster's, then the global forest's."""
         K, t = len(self.centroids), len(self.forests[0].w)
@@ -107,7 +96,7 @@ class ClusteredForest(Cached):
             result[rows, slice(-t, None) if k == K else slice(t)] = measure(k, X[rows])
         return result
 
-    def _validate(self) -> None:
+    def check(self) -> None:
         require(self.forests and 2 <= self.psi < 2**31, "forests")
         d, K = self.n_columns, len(self.centroids)
         require_array(self.centroids, np.float64, (K, d), "centroids")

@@ -1,22 +1,22 @@
 """A grown forest as flat arrays, which both backends produce and read."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from sciforest.core.kernels import kernel
-from sciforest.core.storage import Cached, require, require_array, storable
+from sciforest._kernels import load
+from sciforest.backends.readable import Backend, Growth, Recipe, Take
 from sciforest.reference import tree as reference
-from sciforest.reference.blame import WITNESS_ONE_IN, blame
+from sciforest.reference.blame import WITNESS_ONE_IN
+from sciforest.storage.tags import require, require_array, stored
 
+_MAX_LEAVES = 2**30 - 1
 _SMALL_HEIGHTS = np.array([reference.c(m) for m in range(257)])
 
 
-@storable
-@dataclass(frozen=True, eq=False)
-class Forest(Cached):
+@stored("forest")
+class Forest:
     """Trees laid end to end, each with its nodes depth first and left first."""
 
     n_columns: int
@@ -31,30 +31,14 @@ class Forest(Cached):
     centres: np.ndarray
 
     @classmethod
-    def from_trees(
-        cls, trees: list[reference.Tree], n_columns: int, q: int, acceptable_range: bool
-    ) -> Self:
-        """Flatten the reference's trees."""
-        nodes = [node for tree in trees for node in tree]
-        forest = cls(
-            n_columns,
-            acceptable_range,
-            n_nodes=np.array([len(tree) for tree in trees], np.int64),
-            size=np.array([node.size for node in nodes], np.int32),
-            right=np.full(len(nodes), -1, np.int32),
-            split=np.zeros(len(nodes)),
-            limit=np.zeros(len(nodes)),
-            attributes=np.zeros((len(nodes), q), np.int32),
-            weights=np.zeros((len(nodes), q)),
-            centres=np.zeros((len(nodes), q)),
-        )
-        for at, node in enumerate(nodes):
-            if isinstance(node, reference.InNode):
-                terms = at, slice(len(node.f.Q))
-                forest.right[at], forest.split[at], forest.limit[at] = node.right, node.f.p, node.v
-                forest.attributes[terms], forest.weights[terms] = node.f.Q, node.f.weights
-                forest.centres[terms] = node.centre
-        return forest
+    def grow(
+        cls, recipe: Recipe, take: Take, n_rows: int, seed: int, backend: Backend
+    ) -> tuple[Self, Growth]:
+        t, psi = recipe.t, min(recipe.psi, n_rows)
+        if t * psi > _MAX_LEAVES:
+            raise ValueError(f"n_estimators x max_samples is {t * psi}; the limit is {_MAX_LEAVES}")
+        growth = backend.grow(recipe._replace(psi=psi), take, n_rows, seed)
+        return cls(growth.X.shape[1], recipe.acceptable_range, **growth.arrays), growth
 
     def tree(self, index: int) -> reference.Tree:
         """One tree, as the reference's nodes."""
@@ -104,35 +88,19 @@ class Forest(Cached):
     @cached_property
     def walker(self) -> Any:
         """The forest laid out for the Cython backend."""
-        return kernel("_traverse").Walker(self)
-
-    def path_lengths(self, X: np.ndarray, backend: str) -> np.ndarray:
-        """h(x), rows x trees."""
-        if backend == "cython":
-            return self.walker.path_lengths(X, True).reshape(len(X), len(self.n_nodes))
-        ranged = self.acceptable_range
-        lengths = [[reference.path_length(x, T, ranged) for T in self.trees] for x in X]
-        return np.reshape(lengths, (len(X), len(self.trees)))
-
-    def expected_path_lengths(self, X: np.ndarray, backend: str) -> np.ndarray:
-        """E(h(x)) for each row."""
-        if backend == "cython":
-            return self.walker.path_lengths(X, False)
-        ranged = self.acceptable_range
-        return np.array([reference.expected_path_length(x, self.trees, ranged) for x in X])
+        return load().Walker(self)
 
     @cached_property
-    def _witness_walker(self) -> Any:
-        return kernel("_traverse").Walker(self, WITNESS_ONE_IN)
+    def witness_walker(self) -> Any:
+        return load().Walker(self, WITNESS_ONE_IN)
 
-    def blame(self, X: np.ndarray, backend: str) -> np.ndarray:
-        """Rows x features, not yet normalised."""
-        if backend == "cython":
-            walker = self._witness_walker
-            return kernel("_traverse").blame(walker, self.size, self.centres, X)
-        return np.reshape([blame(x, self.trees) for x in X], X.shape)
+    def expected_path_lengths(self, X: np.ndarray, backend: Backend) -> np.ndarray:
+        return backend.mean_path_lengths(self, X)
 
-    def _validate(self) -> None:
+    def blame(self, X: np.ndarray, backend: Backend) -> np.ndarray:
+        return backend.blame(self, X)
+
+    def check(self) -> None:
         """Kernels check no bounds: they rely on all of this."""
         n_trees, total, q = len(self.n_nodes), len(self.size), self.weights.shape[-1]
         require_array(self.n_nodes, np.int64, (n_trees,), "tree sizes")

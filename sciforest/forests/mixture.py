@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from sciforest.core.threads import pieces
+from sciforest.backends.readable import Backend, Take
+from sciforest.backends.threads import pieces
 from sciforest.forests.clustered import ClusteredForest
-from sciforest.forests.growing import Take
 from sciforest.reference.tree import c
 
 _CHUNK_ROWS = 4096
@@ -25,7 +25,7 @@ def targets_from_labels(normal: np.ndarray, psi: int) -> np.ndarray:
 
 
 def fit_mixtures(
-    model: ClusteredForest, take: Take, targets: np.ndarray, backend: str
+    model: ClusteredForest, take: Take, targets: np.ndarray, backend: Backend
 ) -> ClusteredForest:
     """The model with the mixtures that best predict the targets of rows that `take` gives."""
     from scipy.linalg import cholesky, solve_triangular
@@ -39,8 +39,8 @@ def fit_mixtures(
         design = np.zeros((chunk.stop - chunk.start, len(plain), width))
         X = take(chunk)
         for k, rows in model.visits(X, backend):
-            design[rows, k, 0] = model.factors[k] * plain[k].lengths(X[rows], backend)
-            design[rows, k, 1:] = model.factors[k] * plain[k].forest.path_lengths(X[rows], backend)
+            design[rows, k, 0] = model.factors[k] * backend.attended_lengths(plain[k], X[rows])
+            design[rows, k, 1:] = model.factors[k] * backend.path_lengths(plain[k].forest, X[rows])
         columns = design.reshape(len(design), size)
         gram += columns.T @ columns
         moments += targets[chunk] @ columns

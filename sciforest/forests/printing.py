@@ -1,6 +1,6 @@
 """A tree as text."""
 
-from sciforest.core.schema import Schema
+from sciforest.data.schema import Schema
 from sciforest.reference.tree import ExNode, Tree, c
 
 

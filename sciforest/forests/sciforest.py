@@ -1,16 +1,10 @@
 """SCiForest as a scikit-learn estimator."""
 
-from typing import Any
-
-from sciforest.core import parameters
-from sciforest.core.storage import storable
 from sciforest.forests.base import ForestDetector
-from sciforest.forests.fence import CHAIN_FENCE, Fence
-from sciforest.forests.growing import Recipe
+from sciforest.forests.methods import SCiForestMethod
 
 
-@storable
-class SCiForest(ForestDetector):
+class SCiForest(SCiForestMethod, ForestDetector):
     """An isolation forest whose hyperplane splits seek out clustered anomalies.
 
     From Liu, Ting and Zhou, "On Detecting Clustered Anomalies using SCiForest", with the
@@ -44,35 +38,3 @@ class SCiForest(ForestDetector):
     >>> SCiForest(random_state=0).fit(train).predict([[0, 0, 0], [0, 8, 0]])
     array([ 1, -1])
     """
-
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        max_samples: int | float = 256,
-        n_attributes: int = 2,
-        n_hyperplanes: int = 10,
-        contamination: float | str = "auto",
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        backend: str = "cython",
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_samples = max_samples
-        self.n_attributes = n_attributes
-        self.n_hyperplanes = n_hyperplanes
-        self.contamination = contamination
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.backend = backend
-
-    @property
-    def _fence_rule(self) -> Fence:
-        return CHAIN_FENCE
-
-    def _recipe(self, t: int, psi: int) -> Recipe:
-        q = parameters.integer("n_attributes", self.n_attributes, 1)
-        tau = parameters.integer("n_hyperplanes", self.n_hyperplanes, 1)
-        if self.encoder_.n_features == 1:
-            tau = 1  # on one line, all hyperplanes offer the same cuts
-        return Recipe(t, psi, acceptable_range=True, q=q, tau=tau)

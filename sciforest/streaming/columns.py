@@ -1,22 +1,21 @@
 """A stream's columns, and how their values are held as float64 while they wait to be learned."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from sciforest.core.categories import Vocabulary
-from sciforest.core.schema import is_empty, kind_of, refuse_other_names
-from sciforest.core.storage import Cached, require, storable
-from sciforest.core.tables import Column, Table, Text, as_text
+from sciforest.data.categories import Vocabulary
+from sciforest.data.frames import as_text
+from sciforest.data.schema import is_empty, kind_of, refuse_other_names
+from sciforest.data.table import Column, Table, Text
+from sciforest.storage.tags import require, stored
 
 MAX_CHANGING_COLUMNS = 4096
 _EPOCH, _TICK = np.datetime64(0, "us"), np.timedelta64(1, "us")
 
 
-@storable
-@dataclass(eq=False)
-class Columns(Cached):
+@stored("stream columns", frozen=False)
+class Columns:
     """A category is held as its place in `labels`, a date-time as microseconds, a gap as NaN."""
 
     names: tuple[str, ...] | None
@@ -51,7 +50,7 @@ class Columns(Cached):
         place = {name: j for j, name in enumerate(table.names)}
         return [place.get(name) for name in self.names]
 
-    def check(self, table: Table, changing: bool) -> None:
+    def refuse_misfit(self, table: Table, changing: bool) -> None:
         """Refuse a table that does not fit, before any of it is learned."""
         if self.is_plain(table):
             return
@@ -152,7 +151,7 @@ class Columns(Cached):
         names, kinds = (tuple(items[at] for at in kept) for items in (self.names, self.kinds))
         return Columns(names, kinds, tuple(labels[at] for at in kept)), values[:, kept]
 
-    def _validate(self) -> None:
+    def check(self) -> None:
         require(set(self.kinds) <= {"empty", "number", "category", "datetime"}, "column kinds")
         require(len(self.labels) == len(self.kinds), "categories")
         require(all(len(set(labels)) == len(labels) for labels in self.labels), "categories")

@@ -1,16 +1,13 @@
 """The rows that a stream remembers: the latest window, and a sample of the past before it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from sciforest.core.storage import require, require_array, storable
-from sciforest.core.tables import Table
+from sciforest.data.table import Table
+from sciforest.storage.tags import require, require_array, stored
 from sciforest.streaming.columns import Columns
 
 
-@storable
-@dataclass(eq=False)
+@stored("memory", frozen=False)
 class Memory:
     """Rows in order of arrival. The arrays have room for those due before the next refresh."""
 
@@ -55,7 +52,7 @@ class Memory:
             np.append(self.in_burst[kept], np.zeros(room, bool)),
         )
 
-    def _validate(self) -> None:
+    def check(self) -> None:
         size = len(self.arrival)
         require_array(self.arrival, np.int64, (size,), "row numbers")
         require_array(self.scores, np.float64, (size,), "scores")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sciforest.forests.amciforest import AMCIForest
+from sciforest.forests.methods import ForestMethod
 from sciforest.streaming.bursts import far_fence
 
 WANDERING_REFRESHES = 3  # one shift, even a gradual one, surprises fewer models in a row
@@ -10,27 +10,31 @@ _WANDERING = 0.9  # new rows' paths are shorter than this share of the learned r
 _FEWEST_SCORES = 128
 
 
-def threshold_for(model: AMCIForest, scores: np.ndarray) -> float:
+def threshold_for(forest: ForestMethod, psi: int, scores: np.ndarray) -> float:
     """Where the model's rule would cut these scores, or NaN if they are too few."""
     if len(scores) < _FEWEST_SCORES:
         return np.nan
-    if model._automatic:
-        return model._fence(scores)
-    return float(np.quantile(scores, 1 - float(model.contamination)))
+    if forest.is_automatic:
+        return forest.fence(scores, psi)
+    return float(np.quantile(scores, 1 - float(forest.contamination)))
 
 
-def raise_threshold(
-    model: AMCIForest, learned: np.ndarray, recent: np.ndarray, hindsights: list[float]
-) -> float:
-    """Raise it as far as the scores call for, and return the fence by which to judge bursts.
+def raised_threshold(
+    forest: ForestMethod,
+    psi: int,
+    threshold: float,
+    learned: np.ndarray,
+    recent: np.ndarray,
+    hindsights: list[float],
+) -> tuple[float, float]:
+    """The threshold raised as far as the scores call for, and the fence by which to judge bursts.
 
     `recent` are the scores of the window's rows among those `learned`: a new mode is commoner
     there than in the history. `hindsights` are the thresholds that the latest intervals called
     for: where columns keep wandering, new rows always score above the rows learned from.
     """
-    fence = max(model._fence(learned), model._fence(recent) if len(recent) else 0)
-    in_sample = np.fmax(model.threshold_, threshold_for(model, recent))
+    fence = max(forest.fence(learned, psi), forest.fence(recent, psi) if len(recent) else 0)
+    in_sample = np.fmax(threshold, threshold_for(forest, psi, recent))
     wandering = np.minimum(np.fmin.reduce(hindsights), far_fence(in_sample))
-    model.threshold_ = float(np.fmax(in_sample, wandering))
     # A burst cannot be told from wandering, so then nothing is held back.
-    return 1.0 if wandering > in_sample**_WANDERING else fence
+    return float(np.fmax(in_sample, wandering)), 1.0 if wandering > in_sample**_WANDERING else fence

@@ -14,10 +14,10 @@ from sciforest.core import parameters
 from sciforest.study.contenders import Contender, default_contenders
 from sciforest.study.plan import Batch, plan
 from sciforest.study.results import BASELINE, Results
-from sciforest.study.scoring import Baseline
 from sciforest.study.store import Store
 from sciforest.study.subsets import Subset
 from sciforest.study.workers import Worker, feed_workers
+from sciforest.study.workspace import Baseline
 
 
 def run(

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sciforest.core.tables import Table, Text, as_table
+from sciforest.data.frames import as_table
+from sciforest.data.table import Table, Text
 from sciforest.datasets import Traffic
 from sciforest.datasets.traffic import NORMAL
 from sciforest.study.attacks import attack_model

@@ -7,17 +7,26 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from threadpoolctl import ThreadpoolController
 
+from sciforest.core import outside
 from sciforest.core.detector import Detector
-from sciforest.core.encoding import Encoder
-from sciforest.core.tables import Table
+from sciforest.data.table import ALL, Table
 from sciforest.detectors import SharedNeighbors
 from sciforest.study.metrics import Counts, interquartile_threshold, ranking_metrics
-from sciforest.study.scoring import Baseline, training_scores
 
 Outcome = dict[str, Any]
+
+
+class Baseline(BaseEstimator):
+    """Flags every row or none, whatever the data: the marks that a detector has to beat."""
+
+    def __init__(self, flag: bool = False) -> None:
+        self.flag = flag
+
+    def fit(self, X: Any, y: Any = None) -> "Baseline":
+        return self
 
 
 @dataclass
@@ -58,8 +67,8 @@ class Workspace:
         if isinstance(detector, Detector):
             return self._shared.fit_score(clone(detector))
         # A fresh matrix each time, since a pipeline may scale it in place.
-        encoder, aligned = Encoder.fit(self.table)
-        return training_scores(detector, encoder.encode(aligned, slice(None)).X.copy())
+        X = self._shared.source.take(ALL).X.copy()
+        return outside.fit_score(clone(detector, safe=False), X)
 
     @cached_property
     def _shared(self) -> SharedNeighbors:

@@ -139,18 +139,18 @@ def test_listed_members_explain_and_survive_a_file(tmp_path):
 @pytest.mark.parametrize(
     "spoil",
     [
-        lambda model: vars(model.measures_[1]).update(groups=np.zeros((1, 65, 3))),
-        lambda model: vars(model.measures_[1]).update(groups=np.zeros((1, 1, 3))),
-        lambda model: vars(model.measures_[0]).update(knots=np.zeros((3, 15))),
-        lambda model: vars(model).update(measures_=Blend(n_estimators=1).fit(X[:, :2]).measures_),
-        lambda model: vars(model).update(detectors_=(IForest(1).fit(X[:, :2]),) * 2),
-        lambda model: vars(model).update(detectors_=(IForest(1),) * 2),
-        lambda model: model.calibration_[2].fill(0),
+        lambda parts: vars(parts.members[3].scorer).update(groups=np.zeros((1, 65, 3))),
+        lambda parts: vars(parts.members[3].scorer).update(groups=np.zeros((1, 1, 3))),
+        lambda parts: vars(parts.members[2].scorer).update(knots=np.zeros((3, 15))),
+        lambda parts: vars(parts.members[0]).update(scorer=IForest(1).fit(X[:, :2]).model_.scorer),
+        lambda parts: vars(parts.members[0]).update(scorer=None),
+        lambda parts: vars(parts).update(vars(Blend(n_estimators=1).fit(X[:, :2]).model_.scorer)),
+        lambda parts: parts.scales[2].fill(0),
     ],
 )
 def test_a_file_whose_parts_do_not_fit_is_refused(spoil, tmp_path):
     model = Blend(n_estimators=1).fit(X)
-    spoil(model)
+    spoil(model.model_.scorer)
     model.save(tmp_path / "model.npz")
     with pytest.raises(ModelFileError):
         sciforest.load(tmp_path / "model.npz")

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sciforest import Blend, FairCutForest, IForest, SCiForest
-from sciforest.core import kernels
+from sciforest import _kernels as kernels
 
 X = np.random.default_rng(0).normal(size=(300, 3))
 forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest, Blend])
@@ -105,7 +105,7 @@ def test_missing_extension_says_how_to_build_it(monkeypatch):
     monkeypatch.setattr(kernels, "find_spec", lambda name: None)
     monkeypatch.setattr(kernels, "instruction_sets", kernels.instruction_sets.__wrapped__)
     monkeypatch.delenv("SCIFOREST_SIMD", raising=False)
-    kernels.kernel.cache_clear()
+    kernels.load.cache_clear()
     with pytest.raises(ImportError, match="pip install"):
         IForest().fit(X)
     assert IForest(2, backend="python").fit_score(X).shape == (300,)

@@ -1,5 +1,5 @@
-import io
 import json
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,10 @@ from sciforest import (
     SCiForest,
     StreamingAMCIForest,
 )
-from sciforest.core.model_file import ModelFileError, pack
+from sciforest.core.model_file import ModelFileError
+from sciforest.methods import METHODS, method_class
+from sciforest.storage.archive import pack, unpack
+from sciforest.storage.tags import TYPES
 
 FILES = Path(__file__).parents[1] / "files"
 
@@ -39,17 +42,18 @@ DAMAGED = [
 ]
 
 
-@pytest.fixture(scope="module", params=DAMAGED, ids=["forest", "stream"])
+OLD_DAMAGED = ["format-1-sciforest.npz", "format-1-stream.npz"]
+
+
+@pytest.fixture(
+    scope="module", params=DAMAGED + OLD_DAMAGED, ids=["forest", "stream", *OLD_DAMAGED]
+)
 def saved(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "model.npz"
+    if isinstance(request.param, str):
+        return (FILES / request.param).read_bytes(), path
     request.param.fit(table()).save(path)
     return path.read_bytes(), path
-
-
-def unpacked(content):
-    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-        header = json.loads(archive["header"].tobytes())
-        return header, [archive[str(number)] for number in range(len(archive) - 1)]
 
 
 @pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest, Blend])
@@ -88,6 +92,26 @@ def test_stored_files_keep_their_scores(path):
     assert sciforest.load(path).anomaly_score(table(8)) == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.parametrize("path", sorted(FILES.glob("format-1-*.npz")), ids=lambda path: path.stem)
+def test_an_old_file_keeps_its_threshold_and_parameters_when_saved_again(path, tmp_path):
+    old = unpack(path.read_bytes())["model"]
+    sciforest.load(path).save(tmp_path / "again.npz")
+    model = sciforest.load(tmp_path / "again.npz")
+    assert model.threshold_ == old["state"].get("model_", old)["state"]["threshold_"]
+    assert json.loads(json.dumps(model.get_params())).items() >= old["parameters"].items()
+    assert_array_equal(model.anomaly_score(table(8)), sciforest.load(path).anomaly_score(table(8)))
+
+
+def test_the_manual_describes_every_stored_type_and_field():
+    for name in (*METHODS, "stream"):
+        method_class(name)
+    page = (Path(__file__).parents[2] / "docs" / "model-files.md").read_text()
+    rows = {line.split("`")[1]: line for line in page.splitlines() if line.startswith("| `")}
+    for tag, cls in TYPES.items():
+        own = {field.name for field in fields(cls)} & vars(cls).get("__annotations__", {}).keys()
+        assert {name for name in own if f"`{name}`" not in rows[tag]} == set(), tag
+
+
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     path = tmp_path / "model.npz"
     path.write_bytes(b"old")
@@ -122,13 +146,17 @@ def leaves(node):
             yield from leaves(child)
 
 
+def array_places(header):
+    return [(node, key) for node, key in leaves(header) if isinstance(node[key], np.ndarray)]
+
+
 @settings(max_examples=500)
 @given(st.data())
 def test_a_resealed_edit_is_refused_or_harmless(saved, data):
     content, path = saved
-    header, arrays = unpacked(content)
-    number = data.draw(st.integers(0, len(arrays) - 1))
-    array = arrays[number]
+    header = unpack(content)
+    holder, name = data.draw(st.sampled_from(array_places(header)))
+    array = holder[name]
     edit = data.draw(st.sampled_from(["cell", "cell", "array", "header"]))
     if edit == "cell":
         values = (
@@ -137,12 +165,12 @@ def test_a_resealed_edit_is_refused_or_harmless(saved, data):
         array.flat[data.draw(st.integers(0, array.size - 1))] = data.draw(st.sampled_from(values))
     elif edit == "array":
         others = [array[1:], array[:0], array[None], array.view(np.uint8), np.array(1.0)]
-        arrays[number] = data.draw(st.sampled_from(others))
+        holder[name] = data.draw(st.sampled_from(others))
     else:
         places = list(leaves(header))
         node, key = places[data.draw(st.integers(0, len(places) - 1))]
         node[key] = data.draw(st.sampled_from([None, -1, 2**40, "os.system", [], {}, {"array": 0}]))
-    path.write_bytes(pack(header, arrays))
+    path.write_bytes(pack(header))
     try:
         model = sciforest.load(path)
     except ModelFileError:
@@ -157,8 +185,7 @@ def test_a_resealed_edit_is_refused_or_harmless(saved, data):
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
     content, path = saved
-    header, arrays = unpacked(content)
-    path.write_bytes(pack({**header, "format": 99}, arrays))
+    path.write_bytes(pack(unpack(content) | {"format": 99}))
     with pytest.raises(ModelFileError, match=r"format 99.*upgrade"):
         sciforest.load(path)
 

@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import dask
@@ -16,6 +17,7 @@ from distributed import Client, LocalCluster
 
 from sciforest import AMCIForest, IForest, SCiForest
 from sciforest.dask import anomaly_score, explain, fit
+from sciforest.forests.paths import Paths
 
 
 @pytest.fixture(scope="module")
@@ -90,17 +92,20 @@ def test_each_worker_gets_the_model_once(as_frame, X, tmp_path):
 def test_killing_a_worker_loses_no_result(client, X, tmp_path):
     fuse = tmp_path / "fuse"
 
-    class Mortal(SCiForest):
+    class MortalPaths(Paths):
         """Kills the first worker that scores the last partition while the fuse exists."""
 
-        def _score(self, rows):
+        def score(self, rows, backend):
             if len(rows.X) == 777:
-                try:
+                with suppress(FileNotFoundError):
                     Path(fuse).unlink()
-                except FileNotFoundError:
-                    return super()._score(rows)
-                os.kill(os.getpid(), signal.SIGKILL)
-            return super()._score(rows)
+                    os.kill(os.getpid(), signal.SIGKILL)
+            return super().score(rows, backend)
+
+    class Mortal(SCiForest):
+        def grow(self, source):
+            grown = super().grow(source)
+            return grown._replace(scorer=MortalPaths(**vars(grown.scorer)))
 
     X = X[:5777]
     data = da.from_array(X, (1000, 5))

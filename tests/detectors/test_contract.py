@@ -10,7 +10,6 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sciforest import IForest, detectors
-from sciforest.cli.methods import METHODS, make_detector
 from sciforest.detectors import (
     ABOD,
     COF,
@@ -27,6 +26,7 @@ from sciforest.detectors import (
     SharedNeighbors,
     index,
 )
+from sciforest.methods import METHODS, make_estimator
 
 NEIGHBOUR_METHODS = [KNN, ODIN, LOF, COF, FastABOD, ORCA]
 MODELS = [
@@ -195,7 +195,7 @@ def test_a_fit_that_could_not_finish_is_refused(model, n):
 
 
 def test_every_detector_is_a_method_of_the_command_line():
-    offered = {type(make_detector(method)).__name__ for method in METHODS}
+    offered = {type(make_estimator(method)).__name__ for method in METHODS}
     assert set(detectors.__all__) - offered == {"SharedNeighbors"}
 
 

@@ -11,8 +11,9 @@ from numpy.testing import assert_array_equal
 
 import sciforest
 from sciforest import detectors
-from sciforest.core.model_file import ModelFileError, pack
-from tests.api.test_model_files import FILES, leaves, table, unpacked
+from sciforest.core.model_file import ModelFileError
+from sciforest.storage.archive import pack, unpack
+from tests.api.test_model_files import FILES, array_places, leaves, table
 
 SETTINGS = {
     "KNN": {"n_neighbors": 3},
@@ -54,14 +55,14 @@ def test_round_trip(name, tmp_path):
 def test_only_a_detectors_file_imports_the_detectors():
     code = (
         "import sciforest, sys; sciforest.load(sys.argv[1]);"
-        "assert 'sciforest.detectors' not in sys.modules; sciforest.load(sys.argv[2])"
+        "assert 'sciforest.detectors.base' not in sys.modules; sciforest.load(sys.argv[2])"
     )
     files = [FILES / f"format-1-{name}.npz" for name in ("iforest", "lof")]
     subprocess.run([sys.executable, "-c", code, *files], check=True)
 
 
-def refused_or_harmless(path, header, arrays):
-    path.write_bytes(pack(header, arrays))
+def refused_or_harmless(path, header):
+    path.write_bytes(pack(header))
     try:
         model = sciforest.load(path)
     except ModelFileError:
@@ -73,26 +74,25 @@ def refused_or_harmless(path, header, arrays):
 @settings(max_examples=100)
 @given(st.data())
 def test_an_edited_array_is_refused_or_harmless(saved, data):
-    header, arrays = unpacked(saved[0])
-    number = len(arrays) - 1 - data.draw(st.integers(0, 5))  # the detector's own come last
-    array = arrays[number]
+    header = unpack(saved[0])
+    holder, name = data.draw(st.sampled_from(array_places(header["model"]["scorer"])))
+    array = holder[name]
     if data.draw(st.booleans()):
         value = data.draw(st.sampled_from([np.nan, np.inf, -1, 0, 0.5, 1e-300, 1e14, 1e99, 1e300]))
         array.flat[data.draw(st.integers(0, array.size - 1))] = value
     else:
         shape = data.draw(array_shapes(min_dims=0, max_dims=3, min_side=0))
         others = [array[1:], array[..., 1:], array.T, 0 * array, array.astype(int), np.ones(shape)]
-        arrays[number] = data.draw(st.sampled_from(others))
-    refused_or_harmless(saved[1], header, arrays)
+        holder[name] = data.draw(st.sampled_from(others))
+    refused_or_harmless(saved[1], header)
 
 
 def test_every_edited_setting_is_refused_or_harmless(saved):
-    header, arrays = unpacked(saved[0])
+    header = unpack(saved[0])
     model = header["model"]
-    own = {name: node for name, node in model["state"].items() if name != "encoder_"}
-    places = [(model["state"], name) for name in own] + list(leaves(model["parameters"]))
+    places = [(model, "threshold"), *leaves(model["scorer"]), *leaves(model["settings"])]
     for node, key in places:
         original = node[key]
         for node[key] in None, -1, 0, 23, 2**40, -1.0, 1e300, float("nan"), "os.system", []:
-            refused_or_harmless(saved[1], header, arrays)
+            refused_or_harmless(saved[1], header)
         node[key] = original

@@ -1,12 +1,12 @@
 import pytest
 
-from sciforest.core.kernels import instruction_sets, kernel
+from sciforest._kernels import instruction_sets, load
 
 
 @pytest.fixture(params=instruction_sets(), autouse=True)
 def instruction_set(request, monkeypatch):
     """Run every equality test on every build that this machine can run."""
     monkeypatch.setenv("SCIFOREST_SIMD", request.param)
-    kernel.cache_clear()
+    load.cache_clear()
     yield
-    kernel.cache_clear()
+    load.cache_clear()

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from sciforest import AMCIForest, AMIForest, StreamingAMCIForest, XMeans
-from sciforest.core.kernels import kernel
+from sciforest._kernels import load
 from sciforest.reference import am_c_iforest, xmeans
 from tests.equivalence.test_forests import tables, twins
 
@@ -32,8 +32,8 @@ def test_k_means(seed, n, d, K):
     rng = np.random.default_rng(seed)
     D = rng.normal(size=(n, d)).round(seed % 3)  # rounding makes ties
     mu = rng.normal(size=(K, d)).round(seed % 2)
-    assert_array_equal(kernel("_kmeans").nearest(D, mu), xmeans.nearest(D, mu))
-    compiled = kernel("_kmeans").k_means(D, mu, 1 + seed % 7)
+    assert_array_equal(load().nearest(D, mu), xmeans.nearest(D, mu))
+    compiled = load().k_means(D, mu, 1 + seed % 7)
     for ours, expected in zip(compiled, xmeans.k_means(D, mu, 1 + seed % 7), strict=True):
         assert_array_equal(ours, expected)
 
@@ -50,7 +50,9 @@ def test_x_means(model):
 @given(models, tables())
 def test_same_keys_weights_and_scores(model, X):
     compiled, readable = twins(model, X)
-    for ours, expected in zip(compiled.forest_.forests, readable.forest_.forests, strict=True):
+    for ours, expected in zip(
+        compiled.model_.scorer.trees.forests, readable.model_.scorer.trees.forests, strict=True
+    ):
         assert_array_equal(ours.keys, expected.keys)
         assert ours.omega == expected.omega
     new = np.vstack([X[:25], -3 * X[:15]])
@@ -65,7 +67,7 @@ def test_same_keys_weights_and_scores(model, X):
 def test_fitted_mixtures():
     X = np.random.default_rng(0).lognormal(size=(600, 3))
     model = AMCIForest(5, random_state=0, n_jobs=2).fit(X).fit_attention(X, X[:, 0] > 4)
-    assert all(part.epsilon > 0 for part in model.forest_.forests[-1:])
+    assert all(part.epsilon > 0 for part in model.model_.scorer.trees.forests[-1:])
     scores = model.anomaly_score(np.tile(X, (5, 1)))[-60:]
     assert_allclose(scores, model.set_params(backend="python").anomaly_score(X[-60:]), rtol=1e-10)
 

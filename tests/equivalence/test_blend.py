@@ -26,7 +26,7 @@ def test_same_members_scores_and_blame(columns, n, seed):
     X = np.column_stack([column(rng, n) for column in columns])
     compiled = Blend(n_estimators=1, max_samples=8, random_state=seed).fit(X)
     readable = clone(compiled).set_params(backend="python").fit(X)
-    assert_array_equal(compiled.measures_[1].groups, readable.measures_[1].groups)
+    assert_array_equal(*(m.model_.scorer.members[3].scorer.groups for m in (compiled, readable)))
     assert compiled.threshold_ == readable.threshold_
     new = np.vstack([X[:20], X[:10, ::-1], -3 * X[:10]])
     expected = readable.member_scores(new)

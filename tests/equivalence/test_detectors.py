@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
-from sciforest.core.kernels import kernel
+from sciforest._kernels import load
 from sciforest.detectors import ABOD, COF, FastABOD
 from sciforest.detectors.index import Index, Tree
 
@@ -85,7 +85,7 @@ def test_the_tree_is_chosen_by_how_well_it_prunes():
 @pytest.mark.parametrize("d", [1, 3, 20])
 def test_distinct_rows(d):
     X = np.random.default_rng(d).choice([0.0, -0.0, 1.0, -1.0], (500, d))
-    first, number = kernel("_search").distinct_rows(X)
+    first, number = load().distinct_rows(X)
     assert_array_equal(first, np.sort(np.unique(X + 0.0, axis=0, return_index=True)[1]))
     assert_array_equal(X[first][number], X)
 
@@ -96,5 +96,5 @@ def test_bins(n_bins):
     edges, X = np.sort(rng.integers(9, size=(3, n_bins + 1))), rng.integers(-1, 11, (99, 3))
     bins = np.array([edges[j, 1:-1].searchsorted(X[:, j], "right") for j in range(3)])
     per_unit = n_bins / np.maximum(np.ptp(edges, axis=1), 0.5)
-    counts = kernel("_histogram").counts(X * 1.0, np.ones(99), edges * 1.0, per_unit)
+    counts = load().bin_counts(X * 1.0, np.ones(99), edges * 1.0, per_unit)
     assert_array_equal(counts, [np.bincount(column, minlength=n_bins) for column in bins])

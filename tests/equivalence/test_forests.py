@@ -53,8 +53,11 @@ def twins(model, X):
 
 
 def assert_same_trees(first, second):
-    for field in fields(first.forest_):
-        assert_array_equal(getattr(first.forest_, field.name), getattr(second.forest_, field.name))
+    for field in fields(first.model_.scorer.trees):
+        assert_array_equal(
+            getattr(first.model_.scorer.trees, field.name),
+            getattr(second.model_.scorer.trees, field.name),
+        )
 
 
 @settings(max_examples=160)

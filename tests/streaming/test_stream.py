@@ -141,6 +141,8 @@ def test_state_stays_bounded_while_columns_and_categories_churn(tmp_path):
         i = np.arange(100 * k, 100 * k + 100)
         stream.process({"x": i % 7, f"sensor{k:02}": i % 3, "id": [f"u{n:04}" for n in i]})
         stream.save(tmp_path / "state.npz")
-        sizes.append(sum(map(len, stream.memory_.columns.labels)) + stream.memory_.values.size)
+        sizes.append(
+            sum(map(len, stream.state_.memory.columns.labels)) + stream.state_.memory.values.size
+        )
     assert max(sizes[15:]) <= 1.2 * max(sizes[:15])
     assert stream.n_features_in_ <= 5

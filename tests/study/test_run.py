@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sciforest import IForest, SCiForest, study
-from sciforest.cli.methods import configure
+from sciforest.core import outside
 from sciforest.detectors.index import Index
 from sciforest.study import Contender
 
@@ -111,7 +111,7 @@ def test_the_default_grid_shares_one_search_and_changes_no_score(data, subset, m
     X, y = data
     for contender in study.paper_contenders():
         setting = {name: values[4] for name, values in contender.grid.items()}
-        detector = configure(contender.detector, random_state=0, **setting)
+        detector = outside.seeded(contender.detector.set_params(**setting), 0)
         run = results.select(algorithm=contender.name).runs()[4 if setting else 0]
         assert run["auc"] == pytest.approx(roc_auc_score(y, detector.fit_score(X)))
 

@@ -3,8 +3,7 @@
 import datetime
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from itertools import chain, count
 from numbers import Real
@@ -12,64 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from sciforest.data.table import Column, Table, Text
+
 _MATRIX_CELLS = 2**22  # a frame up to this size may be copied
 _NUMBER_TYPE = re.compile(r"(float|u?int)\d+", re.I)
 _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
-
-
-@dataclass(frozen=True)
-class Text:
-    """A column of categories: row i holds `labels[codes[i]]`, and None is a gap."""
-
-    codes: np.ndarray
-    labels: list[str | None]
-    declared: bool  # the caller's type says "categories", so digits are not mistyped numbers
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> "Text":
-        present, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Text(codes, [self.labels[code] for code in present.tolist()], self.declared)
-
-
-Column = np.ndarray | Text  # an array holds numbers or date-times
-
-
-@dataclass(slots=True)
-class Table:
-    """Rows as one numeric matrix, or else as a list of columns."""
-
-    data: np.ndarray | list[Column]
-    n_rows: int
-    n_columns: int
-    names: tuple[str, ...] | None = None
-
-    def column(self, j: int) -> Column:
-        return self.data[:, j] if isinstance(self.data, np.ndarray) else self.data[j]
-
-    def rows(self, rows: np.ndarray | slice) -> "Table":
-        """Some of the rows."""
-        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
-        if n_rows == self.n_rows and isinstance(rows, slice):
-            return self
-        data = (
-            self.data[rows] if isinstance(self.data, np.ndarray) else [c[rows] for c in self.data]
-        )
-        return Table(data, n_rows, self.n_columns, self.names)
-
-    def holding(self, rows: np.ndarray | slice) -> tuple["Table", np.ndarray | slice]:
-        """A table in memory with these rows, and their places in it. A remote one fetches them."""
-        return self, rows
-
-    def groups(self, label: Callable[["Table"], np.ndarray], n_groups: int) -> list[Any]:
-        """For each label, the numbers of its rows. A remote table looks them up on demand."""
-        labels = label(self)
-        return [np.flatnonzero(labels == k) for k in range(n_groups)]
-
-    def describe(self, j: int) -> str:
-        """Column j, as messages name it."""
-        return f"column {j}" if self.names is None else f"column {self.names[j]!r}"
 
 
 def as_table(X: Any) -> Table:
@@ -257,10 +203,3 @@ def as_text(column: Column) -> Text:
         return column
     distinct, codes = np.unique(column, return_inverse=True)
     return Text(codes, [label(value) for value in distinct], declared=True)
-
-
-def spread_rows(n_rows: int, at_most: int) -> np.ndarray | slice:
-    """A bounded sample. Golden-ratio steps cover the table evenly and fall into no period."""
-    if n_rows <= at_most:
-        return slice(None)
-    return np.sort((np.arange(at_most) * 0.6180339887498949 % 1 * n_rows).astype(np.intp))

@@ -1,22 +1,20 @@
 """The one input layer: from a `Table` to finite float64 rows that no kernel can overflow on."""
 
 import warnings
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sciforest.core.kernels import kernel
-from sciforest.core.schema import SAMPLE_ROWS, Rows, Schema
-from sciforest.core.storage import require, require_array, storable
-from sciforest.core.tables import Table, spread_rows
-from sciforest.core.threads import FEWEST_SHARED_ROWS, pieces
+from sciforest.backends import Backend
+from sciforest.backends.threads import FEWEST_SHARED_ROWS, pieces
+from sciforest.data.schema import SAMPLE_ROWS, Schema
+from sciforest.data.table import Rows, Table, spread_rows
+from sciforest.storage.tags import require, require_array, stored
 
 LARGEST = 1e100  # values are clipped here, so squares and weighted sums stay finite
 _FLOAT64 = np.dtype(np.float64)
 _COMMON_END = 0.2  # as a share of the rows
-_REACH = 1000  # in training ranges
 
 
 class InfiniteCell(ValueError):
@@ -35,14 +33,14 @@ class Encoded(NamedTuple):
     """Rows ready for a detector, and what their numbers cannot say. None stands for nothing."""
 
     X: np.ndarray  # rows x features
+    encoder: "Encoder"
     tails: np.ndarray | None = None  # rows x columns: the share of training rows as rare as this
     gaps: np.ndarray | None = None  # rows x columns: True where a value was filled in
-    # rows x columns: True over 1,000 training ranges out; for a constant, at any other value
+    # rows x columns: True far out of the training range; for a constant, at any other value
     beyond: np.ndarray | None = None
 
 
-@storable
-@dataclass(frozen=True, eq=False)
+@stored("encoder")
 class Encoder:
     """A schema, and for each feature what training showed of its values.
 
@@ -58,6 +56,7 @@ class Encoder:
     high: np.ndarray
     common_ends: np.ndarray  # 2 x features: many rows hold exactly the lowest, the highest value
     gap_share: np.ndarray  # per column
+    reach: float = 1000.0  # in training ranges; a value farther out is `Encoded.beyond`
 
     @classmethod
     def fit(cls, table: Table) -> tuple[Self, Table]:
@@ -93,7 +92,7 @@ class Encoder:
         common_ends = np.array([sample == low, sample == high]).mean(axis=1) >= _COMMON_END
         return cls(schema, median, exponent, shift, low, high, common_ends, gap_share)
 
-    def _validate(self) -> None:
+    def check(self) -> None:
         shape = self.schema.sources.shape
         for name in "median", "shift", "low", "high":
             require_array(getattr(self, name), np.float64, shape, name)
@@ -101,7 +100,7 @@ class Encoder:
         require_array(self.common_ends, np.bool_, (2, *shape), "common values")
         require_array(self.gap_share, np.float64, (len(self.schema.kinds),), "gap shares")
         require(0 <= self.gap_share.min() <= self.gap_share.max() <= 1, "gap shares")
-        require((self.low <= self.high).all(), "column ranges")
+        require((self.low <= self.high).all() and 0 < self.reach < np.inf, "column ranges")
 
     @property
     def n_features(self) -> int:
@@ -119,12 +118,13 @@ class Encoder:
         low, high = np.where(common, self.rescaled(np.array([self.low, self.high])), np.nan)
         return (low == X) | (high == X)
 
-    def refuse_overflowing_range(self, table: Table, owner: str) -> None:
+    def refuse_overflowing_range(self, owner: str) -> None:
         """For detectors that measure a column by the distance between its extremes."""
         if (too_wide := self.high / 2 - self.low / 2 > np.finfo(float).max / 2).any():
             feature = too_wide.argmax()
+            where = self.schema.describe(self.schema.sources[feature])
             raise ValueError(
-                f"{table.describe(self.schema.sources[feature])} runs from {self.low[feature]:g} "
+                f"{where} runs from {self.low[feature]:g} "
                 f"to {self.high[feature]:g}, which overflows {owner}; replace such values with NaN"
             )
 
@@ -146,7 +146,7 @@ class Encoder:
     def _reach(self) -> np.ndarray:
         """The lowest and highest value of each feature that is not `Encoded.beyond`."""
         with np.errstate(over="ignore"):
-            margin = np.where(self._measured, _REACH * (self.high - self.low), np.inf)
+            margin = np.where(self._measured, self.reach * (self.high - self.low), np.inf)
             return np.array([self.low - margin, self.high + margin])
 
     @cached_property
@@ -159,23 +159,22 @@ class Encoder:
         plain = self.schema.all_numbers and not self._rescales
         return np.array(self._ordinary).tobytes() if plain else None
 
-    def is_encoded(self, X: Any) -> bool:
-        """X is a small array that `encode` would leave as it is. Needs the compiled kernels."""
+    def is_encoded(self, X: Any, backend: Backend) -> bool:
+        """X is a small array that `encode` would leave as it is."""
         return (
             type(X) is np.ndarray
             and X.dtype is _FLOAT64
             and (bounds := self._plain_bounds) is not None
-            and kernel("_traverse").is_within(X, bounds, FEWEST_SHARED_ROWS)
+            and backend.is_within(X, bounds, FEWEST_SHARED_ROWS)
         )
 
     def encode(self, aligned: Table, rows: Rows) -> Encoded:
         """Encode some rows of a table that `schema.align` returned."""
         schema = self.schema
-        aligned, rows = aligned.holding(rows)
         X = schema.features(aligned, rows)
         tails = None if schema.all_numbers else schema.tails(aligned, rows, len(X))
         if not self._rescales and _is_between(X, *self._ordinary):
-            return Encoded(X, tails)
+            return Encoded(X, self, tails)
 
         def per_column(cells: np.ndarray) -> np.ndarray | None:
             if not cells.any():
@@ -190,7 +189,8 @@ class Encoder:
         X = np.where(gaps, self.median, X)
         if self._rescales:
             X = self.rescaled(X)
-        return Encoded(X.clip(-LARGEST, LARGEST, X), tails, per_column(gaps), per_column(beyond))
+        X.clip(-LARGEST, LARGEST, X)
+        return Encoded(X, self, tails, per_column(gaps), per_column(beyond))
 
 
 def extremes(schema: Schema, aligned: Table) -> tuple[np.ndarray, np.ndarray]:

@@ -1,10 +1,10 @@
 """Spread pieces of work over threads. Kernels release the GIL, so threads are enough."""
 
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-from joblib import effective_n_jobs
+from functools import cache
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 FEWEST_SHARED_ROWS = 1024  # for fewer, a thread costs more time than it saves
@@ -22,7 +22,7 @@ def run(
 
     The pool lives for one call only, so a forked child never inherits a dead one.
     """
-    n_threads = min(effective_n_jobs(n_jobs), len(parts)) if len(parts) > 1 else 1
+    n_threads = min(_count(n_jobs), len(parts)) if len(parts) > 1 else 1
     if n_threads == 1:
         return [work(part) for part in parts]
     pool = ThreadPoolExecutor(n_threads)
@@ -34,4 +34,25 @@ def run(
 
 def fair_share(n_rows: int, n_jobs: int | None) -> int:
     """Rows per part, so that every thread gets some."""
-    return max(FEWEST_SHARED_ROWS, -(-n_rows // effective_n_jobs(n_jobs)))
+    return max(FEWEST_SHARED_ROWS, -(-n_rows // _count(n_jobs)))
+
+
+def _count(n_jobs: int | None) -> int:
+    """As joblib counts, which is slow to import and can set no default until it is."""
+    if (n_jobs or 0) > 0 or (n_jobs is None and "joblib" not in sys.modules):
+        return n_jobs or 1
+    from joblib import effective_n_jobs
+
+    return effective_n_jobs(n_jobs)
+
+
+def single_threaded_blas() -> Any:
+    """A context that holds BLAS and OpenMP to one thread, so that `n_jobs` alone decides."""
+    return _libraries().limit(limits=1)
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,23 +1,21 @@
 """Remember the training columns, and line later tables up with them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from sciforest.core.categories import Vocabulary
-from sciforest.core.clocks import Clock, seconds, spelled_seconds
-from sciforest.core.storage import require, storable
-from sciforest.core.tables import Column, Table, Text, as_text, spread_rows
+from sciforest.data.categories import Vocabulary
+from sciforest.data.clocks import Clock, seconds, spelled_seconds
+from sciforest.data.frames import as_text
+from sciforest.data.table import Column, Rows, Table, Text, describe, spread_rows
+from sciforest.storage.tags import require, stored
 
 SAMPLE_ROWS = 1024  # clocks, medians and spreads come from this many
 
-Rows = np.ndarray | slice
 
-
-@storable
-@dataclass(frozen=True, eq=False)
+@stored("schema")
 class Schema:
     """The training columns, and the features that each one becomes."""
 
@@ -32,7 +30,15 @@ class Schema:
         kinds, coders = zip(*(_fit_column(table, j) for j in range(table.n_columns)), strict=True)
         return cls(table.names, kinds, coders)
 
-    def _validate(self) -> None:
+    def with_clocks(self, aligned: Table) -> Self:
+        """For a schema that was put together from parts of a table, given a sample of the whole."""
+        coders = tuple(
+            _fit_clock(np.asarray(aligned.column(j))) if kind == "datetime" else coder
+            for j, (kind, coder) in enumerate(zip(self.kinds, self.coders, strict=True))
+        )
+        return replace(self, coders=coders)
+
+    def check(self) -> None:
         require(
             self.kinds
             and (self.names is None or len(set(self.names)) == len(self.names) == len(self.kinds)),
@@ -50,6 +56,9 @@ class Schema:
             for coder in self.coders
         ]
         return np.repeat(np.arange(len(widths)), widths)
+
+    def describe(self, j: int) -> str:
+        return describe(self.names, j)
 
     @cached_property
     def all_numbers(self) -> bool:
@@ -121,7 +130,7 @@ def _fit_column(table: Table, j: int) -> tuple[str, Vocabulary | Clock | None]:
     kind, column = read_column(table.column(j))
     if isinstance(column, Text):
         return kind, Vocabulary.fit(column, table.describe(j))
-    return kind, fit_clock(column) if kind == "datetime" else None
+    return kind, _fit_clock(column) if kind == "datetime" else None
 
 
 def read_column(column: Column) -> tuple[str, Column]:
@@ -134,7 +143,7 @@ def read_column(column: Column) -> tuple[str, Column]:
     return kind_of(column), column
 
 
-def fit_clock(times: np.ndarray) -> Clock | None:
+def _fit_clock(times: np.ndarray) -> Clock | None:
     """From a bounded sample of a column of date-times, or of their seconds."""
     sample = times[spread_rows(len(times), SAMPLE_ROWS)]
     return Clock.fit(seconds(sample) if sample.dtype.kind == "M" else sample)

@@ -1,14 +1,13 @@
 """How a column of date-times becomes numbers."""
 
 import re
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
 
 import numpy as np
 
-from sciforest.core.storage import require, storable
-from sciforest.core.tables import Text
+from sciforest.data.table import Text
+from sciforest.storage.tags import require, stored
 
 _DAY = 86_400.0
 _DECADE = 3_652.5 * _DAY
@@ -37,8 +36,7 @@ def _parse(text: str) -> float:
     return (moment - (_UTC_EPOCH if moment.tzinfo else _EPOCH)).total_seconds()
 
 
-@storable
-@dataclass(frozen=True)
+@stored("clock", eq=True)
 class Clock:
     """A column that says when each row was recorded.
 
@@ -61,7 +59,7 @@ class Clock:
         margin = max(_DECADE, end - start)
         return cls(end - start >= 2 * _DAY, start - margin, end + margin)
 
-    def _validate(self) -> None:
+    def check(self) -> None:
         require(self.earliest < self.latest, "clock")
 
     def features(self, moments: np.ndarray) -> np.ndarray:

@@ -1,25 +1,27 @@
 """How a column of categories becomes numbers."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse, islice
 from typing import Self
 
 import numpy as np
 
-from sciforest.core.storage import require, require_array, storable
-from sciforest.core.tables import Column, Text, as_text
+from sciforest.data.frames import as_text
+from sciforest.data.table import Column, Text
+from sciforest.storage.tags import require, require_array, stored
 
 COMMON_SHARE = 0.1  # enough rows in a subsample for a tree to model the category on its own
 
 
-@storable
-@dataclass(frozen=True, eq=False)
+@stored("vocabulary")
 class Vocabulary:
     """The categories of one training column, most frequent first. A gap is a category too."""
 
     labels: tuple[str | None, ...]
     counts: np.ndarray
+    common_share: float = COMMON_SHARE
+    # Good and Turing: new categories arrive about as often as ones seen once did.
+    unseen_per_single: float = 0.5
 
     @classmethod
     def fit(cls, column: Text, where: str) -> Self:
@@ -33,11 +35,12 @@ class Vocabulary:
         labels = sorted(counts, key=counts.__getitem__, reverse=True)
         return cls(tuple(labels), np.array([counts[name] for name in labels], np.int64))
 
-    def _validate(self) -> None:
+    def check(self) -> None:
         require_array(self.counts, np.int64, (len(set(self.labels)),), "category counts")
         require(len(self.counts) == len(self.labels) > 0, "categories")
         descending = (self.counts[:-1] >= self.counts[1:]).all()
         require(descending and 0 < self.counts[-1] <= self.counts[0] < 2**48, "category counts")
+        require(0.01 <= self.common_share <= 1 and 0 <= self.unseen_per_single <= 1, "shares")
 
     @cached_property
     def _position(self) -> dict[str | None, int]:
@@ -61,7 +64,7 @@ class Vocabulary:
         typical = self.counts[np.searchsorted(np.cumsum(shares), 0.5)]
         # Whole halvings only: chance differences between equally common categories are no signal.
         rarity = np.floor(np.log2(np.maximum(typical / self.counts, 1)))
-        n_common = int(np.sum((rarity == 0) & (shares >= COMMON_SHARE)))
+        n_common = int(np.sum((rarity == 0) & (shares >= self.common_share)))
         known = np.column_stack([rarity, np.eye(len(shares), n_common)[:, 1:]])
         return np.vstack([known, known[-1]])  # unseen looks like the rarest; `tails` parts them
 
@@ -70,8 +73,7 @@ class Vocabulary:
         """For each position, the share of training rows whose category is at least as rare."""
         ascending = self.counts[::-1]
         rows = np.cumsum(ascending)[np.searchsorted(ascending, self.counts, "right") - 1]
-        # Good and Turing: new categories arrive about as often as ones seen once did.
-        unseen = np.count_nonzero(self.counts == 1) / 2
+        unseen = np.count_nonzero(self.counts == 1) * self.unseen_per_single
         return np.append(rows, unseen) / self.counts.sum()
 
 

@@ -1,0 +1,118 @@
+"""The one way to fit: a method learns from a source of rows, and gives a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import KW_ONLY, fields
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from sciforest import backends
+from sciforest.core import parameters, thresholds
+from sciforest.core.model import Model, Scorer, Settings
+from sciforest.data.frames import as_table
+from sciforest.data.source import LocalSource, Source, cut
+from sciforest.data.table import spread_rows
+from sciforest.methods import title_of
+
+SAMPLE_ROWS = 2048  # the automatic threshold comes from this many
+_RUN_TIME = ("backend", "n_jobs")  # where a model runs is its user's choice, not part of it
+
+
+class Grown(NamedTuple):
+    """A scorer, its rule for the automatic threshold, and any scores that growing it gave."""
+
+    scorer: Scorer
+    fence: Callable[[np.ndarray], float]
+    scores: np.ndarray | None = None  # of every row, or of `Source.sample(SAMPLE_ROWS)`
+
+
+class Learned(NamedTuple):
+    model: Model
+    scores: np.ndarray  # of every training row if that was asked for, and else of a sample
+
+
+@parameters.declared
+class Method(ABC):
+    """A detector's parameters, and how it learns. Nothing here needs scikit-learn."""
+
+    name: ClassVar[str]  # as in `sciforest.methods`
+    scorer: ClassVar[type[Scorer]]  # what it grows
+    row_budget: ClassVar[int | None] = None  # it is slow on more rows than this
+
+    _: KW_ONLY
+    contamination: float | str = "auto"
+    n_jobs: int | None = None
+
+    @abstractmethod
+    def grow(self, source: Source) -> Grown: ...
+
+    def learn(self, X: Any, every_row: bool = True, sample_rows: int = SAMPLE_ROWS) -> Learned:
+        """Learn from a table of any kind, or from a `Source`."""
+        self.check_parameters()
+        if isinstance(X, Source):
+            self.check_size((source := X).n_rows, len(X.encoder.schema.kinds))
+        else:
+            self.check_size((table := as_table(X)).n_rows, table.n_columns)
+            source = LocalSource.fit(table)
+        scorer, fence, scores = self.grow(source)
+        score, n = partial(scorer.score, backend=self.engine), source.n_rows
+        if every_row and (scores is None or len(scores) < n):
+            scores = source.map(score, self.n_jobs)
+        if scores is None:
+            scores = score(source.sample(sample_rows)) if self.is_automatic else np.empty(0)
+        if self.is_automatic:
+            threshold = fence(scores[spread_rows(len(scores), sample_rows)])
+        else:
+            rate = float(self.contamination)
+            found = cut(scores, rate) if len(scores) == n else source.cut(score, rate, self.n_jobs)
+            threshold = thresholds.at_rate(found, n, rate)
+        return Learned(Model(self.settings, source.encoder, scorer, threshold), scores)
+
+    def check_parameters(self) -> None:
+        if not self.is_automatic:
+            parameters.number('contamination, unless "auto",', self.contamination, 0, 0.5)
+        if self.n_jobs is not None and not (
+            isinstance(self.n_jobs, int | np.integer) and self.n_jobs
+        ):
+            raise ValueError(f"n_jobs must be None or a non-zero integer, got {self.n_jobs!r}")
+        parameters.choice("backend", getattr(self, "backend", "cython"), "cython", "python")
+
+    def rows_needed(self) -> int:
+        return 3
+
+    def check_size(self, n_rows: int, n_columns: int) -> None:
+        if not n_columns:
+            shape = (n_rows, 0)
+            raise ValueError(
+                f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+            )
+        if n_rows < self.rows_needed():
+            raise ValueError(
+                f"{self.title} needs at least {self.rows_needed()} rows, got {n_rows} sample(s)"
+            )
+
+    @property
+    def title(self) -> str:
+        return title_of(self.name)
+
+    @property
+    def is_automatic(self) -> bool:
+        return isinstance(self.contamination, str) and self.contamination == "auto"
+
+    @property
+    def engine(self) -> backends.Backend:
+        """The backend that `backend` and `n_jobs` ask for."""
+        return backends.named(getattr(self, "backend", "cython"), self.n_jobs)
+
+    @property
+    def settings(self) -> Settings:
+        names = (field.name for field in fields(self) if field.name not in _RUN_TIME)
+        return Settings(self.name, {name: _frozen(getattr(self, name)) for name in names})
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(map(_frozen, value))
+    return value.settings if isinstance(value, Method) else value

@@ -1,0 +1,96 @@
+"""What learning gives: an immutable model, made of plain arrays."""
+
+from abc import ABC, abstractmethod
+from contextlib import nullcontext
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sciforest.backends import COMPILED, Backend, threads
+from sciforest.data.encoding import Encoded, Encoder
+from sciforest.data.frames import as_table
+from sciforest.data.source import LocalSource, Work
+from sciforest.data.table import Table
+from sciforest.methods import method_class, title_of
+from sciforest.storage.tags import require, stored
+
+
+class Scorer(ABC):
+    """The part of a model that is particular to its method. It sees encoded rows."""
+
+    uses_blas: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def n_features(self) -> int: ...
+
+    @abstractmethod
+    def score(self, rows: Encoded, backend: Backend) -> np.ndarray:
+        """One float per row; higher is more anomalous."""
+
+    def blame(self, rows: Encoded, backend: Backend) -> np.ndarray:
+        """Rows x columns: each column's share. Only for a scorer that `explains`."""
+        raise NotImplementedError
+
+    @property
+    def explains(self) -> bool:
+        return type(self).blame is not Scorer.blame
+
+
+@stored("settings")
+class Settings:
+    """A method's name and parameters, but for those that only say where it runs."""
+
+    method: str
+    values: dict[str, Any]
+
+    def check(self) -> None:
+        method_class(self.method)(**self.values)
+
+
+@stored("saved")
+class Saved:
+    """What a model file holds. Its settings come first, since they load the other types."""
+
+    settings: Settings
+
+    @property
+    def title(self) -> str:
+        return title_of(self.settings.method)
+
+
+@stored("model")
+class Model(Saved):
+    """Takes any table with the training columns."""
+
+    encoder: Encoder
+    scorer: Scorer
+    threshold: float  # a row that scores above this is an anomaly
+
+    def score(self, X: Any, backend: Backend = COMPILED) -> np.ndarray:
+        encoder, scorer = self.encoder, self.scorer
+        cells: Any = X.data if type(X) is Table and encoder.schema.names is None else X
+        if not scorer.uses_blas and encoder.is_encoded(cells, backend):
+            return scorer.score(Encoded(cells, encoder), backend)
+        return self.map(X, lambda rows: scorer.score(rows, backend), backend)
+
+    def blame(self, X: Any, backend: Backend = COMPILED) -> np.ndarray:
+        """Rows x columns: each column's share of the blame, in training order."""
+        return self.map(X, lambda rows: self.scorer.blame(rows, backend), backend)
+
+    @property
+    def explains(self) -> bool:
+        return self.scorer.explains
+
+    def source(self, X: Any) -> LocalSource:
+        """The rows of X, lined up with the training columns."""
+        return LocalSource(self.encoder, self.encoder.schema.align(as_table(X), self.title))
+
+    def map(self, X: Any, work: Work, backend: Backend) -> np.ndarray:
+        with threads.single_threaded_blas() if self.scorer.uses_blas else nullcontext():
+            return self.source(X).map(work, backend.n_jobs)
+
+    def check(self) -> None:
+        require(not np.isnan(self.threshold), "threshold")
+        require(self.scorer.n_features == self.encoder.n_features, "number of features")
+        require(isinstance(self.scorer, method_class(self.settings.method).scorer), "scorer")

@@ -1,0 +1,65 @@
+"""Rows in memory, as one numeric matrix or as columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+Rows = np.ndarray | slice
+ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class Text:
+    """A column of categories: row i holds `labels[codes[i]]`, and None is a gap."""
+
+    codes: np.ndarray
+    labels: list[str | None]
+    declared: bool  # the caller's type says "categories", so digits are not mistyped numbers
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Rows) -> "Text":
+        present, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Text(codes, [self.labels[code] for code in present.tolist()], self.declared)
+
+
+Column = np.ndarray | Text  # an array holds numbers or date-times
+
+
+@dataclass(slots=True)
+class Table:
+    """Rows as one numeric matrix, or else as a list of columns."""
+
+    data: np.ndarray | list[Column]
+    n_rows: int
+    n_columns: int
+    names: tuple[str, ...] | None = None
+
+    def column(self, j: int) -> Column:
+        return self.data[:, j] if isinstance(self.data, np.ndarray) else self.data[j]
+
+    def rows(self, rows: Rows) -> "Table":
+        """Some of the rows."""
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        if n_rows == self.n_rows and isinstance(rows, slice):
+            return self
+        data = (
+            self.data[rows] if isinstance(self.data, np.ndarray) else [c[rows] for c in self.data]
+        )
+        return Table(data, n_rows, self.n_columns, self.names)
+
+    def describe(self, j: int) -> str:
+        return describe(self.names, j)
+
+
+def describe(names: tuple[str, ...] | None, j: int) -> str:
+    """Column j, as messages name it."""
+    return f"column {j}" if names is None else f"column {names[j]!r}"
+
+
+def spread_rows(n_rows: int, at_most: int) -> Rows:
+    """A bounded sample. Golden-ratio steps cover the table evenly and fall into no period."""
+    if n_rows <= at_most:
+        return ALL
+    return np.sort((np.arange(at_most) * 0.6180339887498949 % 1 * n_rows).astype(np.intp))

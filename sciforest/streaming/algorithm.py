@@ -1,0 +1,259 @@
+"""Algorithm X of the AM_C_IForest paper: score rows as they arrive, and refresh the model."""
+
+import os
+from dataclasses import KW_ONLY, fields, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from sciforest.core import model_file, parameters
+from sciforest.data.encoding import refuse_infinite_cells
+from sciforest.data.frames import as_table
+from sciforest.data.table import Table, spread_rows
+from sciforest.forests.attention_methods import AMCIForestMethod
+from sciforest.reference.am_c_iforest import child_seed
+from sciforest.streaming.bursts import find_bursts, grade
+from sciforest.streaming.columns import Columns
+from sciforest.streaming.memory import Memory, sample_of_past
+from sciforest.streaming.state import Refresh, SavedStream, StreamState
+from sciforest.streaming.thresholds import WANDERING_REFRESHES, raised_threshold, threshold_for
+
+_REFRESHES_KEPT = 1000
+_FENCE_ROWS = 1536
+_LARGEST = 8e307  # a forest refuses a column whose range overflows, and a stream must go on
+_MOST_ROWS = 10_000_000  # in a window or between refreshes; room for them is set aside
+
+
+@parameters.declared
+class Stream(AMCIForestMethod):
+    """`StreamingAMCIForest` without scikit-learn. Its state starts with the first rows."""
+
+    name = "stream"
+    unready: ClassVar[type[Exception]] = ValueError
+
+    n_estimators: int = 50
+    _: KW_ONLY
+    window_size: int = 4096
+    refresh_interval: int | None = None
+    stride: int = 1
+    warm_up: int | None = 256
+    history: float = 0.5
+    hold_back_bursts: bool = True
+    changing_columns: bool = False
+    max_clusters: int = 5
+    cluster_rows: int | None = 512
+
+    @classmethod
+    def resumed(cls, saved: SavedStream, **run_time: Any) -> Self:
+        return cls(**saved.settings.values, **run_time).restore(saved)
+
+    def restore(self, saved: SavedStream) -> Self:
+        self.state_: StreamState = saved.state
+        return self
+
+    def process(self, X: Any, return_alarms: bool = False) -> Any:
+        """Score each row, then learn from it. How the stream is cut into calls changes nothing.
+
+        Returns the scores, NaN during warm-up. With `return_alarms`, also returns for each row
+        whether it passed the threshold of its own time.
+        """
+        table = self._admit(X)
+        scores, alarms = np.empty(table.n_rows), np.empty(table.n_rows, bool)
+        self._feed(table, scores, alarms)
+        return (scores, alarms) if return_alarms else scores
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from the rows exactly as `process` does, without returning their scores."""
+        self._feed(self._admit(X))
+        return self
+
+    def anomaly_score(self, X: Any) -> np.ndarray:
+        """Score rows with the current model, without learning from them. NaN during warm-up."""
+        table, state = as_table(X), getattr(self, "state_", None)
+        if state is None or state.model is None:
+            return np.full(self._checked(table).n_rows, np.nan)
+        columns = state.memory.columns
+        if len(state.learned_columns) != table.n_columns or not columns.is_plain(table):
+            table = columns.select(self._checked(table), state.learned_columns)
+        return state.model.score(table, self.engine)
+
+    def explain(self, X: Any) -> np.ndarray:
+        """Rows x columns, in the stream's order: the current model's shares of the blame."""
+        table, state = self._checked(X), self.started()
+        if state.model is None:
+            raise self.unready("the stream is still warming up")
+        columns, learned = state.memory.columns, state.learned_columns
+        shares = np.zeros((table.n_rows, len(columns.kinds)))
+        shares[:, learned] = state.model.blame(columns.select(table, learned), self.engine)
+        return shares
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole state, remembered rows included; `sciforest.load` carries on from it."""
+        model_file.write(SavedStream(self.settings, self.started()), path)
+
+    def _checked(self, X: Any) -> Table:
+        table = as_table(X)
+        refuse_infinite_cells(table)
+        if hasattr(self, "state_"):
+            self.state_.memory.columns.refuse_misfit(table, self.changing_columns)
+        return table
+
+    def _admit(self, X: Any) -> Table:
+        """Check everything first, so that a refused chunk teaches nothing."""
+        table = self._checked(X)
+        if not hasattr(self, "state_"):
+            if not table.n_columns and not (self.changing_columns and table.names == ()):
+                self.check_size(table.n_rows, 0)
+            self.check_parameters()
+            columns = Columns.like(table)
+            columns.refuse_misfit(table, self.changing_columns)
+            memory = Memory.empty(columns, self._next_refresh(0))
+            self.state_ = StreamState(memory, parameters.seed(self.random_state))
+        return table
+
+    def check_parameters(self) -> None:
+        parameters.integer("window_size", self.window_size, 3)
+        parameters.integer("stride", self.stride, 1)
+        parameters.number("history", self.history, 0, 0.9, closed=True)
+        for name, least in ("refresh_interval", 1), ("warm_up", 3):
+            if getattr(self, name) is not None:
+                parameters.integer(name, getattr(self, name), least)
+        for name in "window_size", "refresh_interval", "stride":
+            parameters.number(name, getattr(self, name) or 1, 0, _MOST_ROWS)
+        for name in "hold_back_bursts", "changing_columns":
+            parameters.flag(name, getattr(self, name))
+        super().check_parameters()
+
+    def forest(self, seed: int) -> AMCIForestMethod:
+        """The part of these settings that a refresh learns by."""
+        settings = {field.name: getattr(self, field.name) for field in fields(AMCIForestMethod)}
+        return replace(AMCIForestMethod(**settings), random_state=seed)
+
+    def _next_refresh(self, n_seen: int) -> int:
+        W = self.window_size
+        R = -(-(self.refresh_interval or W) // self.stride) * self.stride
+        if n_seen >= W:
+            return n_seen + R
+        if self.warm_up is None:
+            return W
+        return min(W, n_seen + min(n_seen, R) if n_seen >= self.warm_up else self.warm_up)
+
+    def _feed(
+        self, table: Table, scores: np.ndarray | None = None, alarms: np.ndarray | None = None
+    ) -> None:
+        start = 0
+        while start < table.n_rows:
+            if not self.state_.memory.room:  # an earlier call was interrupted
+                self.refresh()
+            rows = slice(start, min(start + self.state_.memory.room, table.n_rows))
+            self.state_.memory.append(table.rows(rows))
+            self.state_.n_unscored += rows.stop - start
+            if scores is not None and alarms is not None:
+                scores[rows] = self._catch_up()[start - rows.stop :]
+                alarms[rows] = scores[rows] > self.threshold_
+            if not self.state_.memory.room:
+                self.refresh()
+            start = rows.stop
+
+    def _catch_up(self) -> np.ndarray:
+        """Score the rows that are still unscored, and remember their scores."""
+        state, memory = self.state_, self.state_.memory
+        rows = slice(memory.n_rows - state.n_unscored, memory.n_rows)
+        if state.model is None or not state.n_unscored:
+            scores = np.full(state.n_unscored, np.nan)
+        else:
+            table = memory.columns.unpack(memory.values[rows], state.learned_columns)
+            scores = state.model.score(table, self.engine)
+            memory.scores[rows] = scores
+        state.n_unscored = 0
+        return scores
+
+    def refresh(self) -> None:
+        """Steps 2 and 3 of Algorithm X, on the window and the past."""
+        self._catch_up()
+        state = self.state_
+        memory, n_seen, refreshes = state.memory, state.memory.n_seen, state.refreshes
+        since = refreshes[-1].row if refreshes else 0
+        latest = memory.scores[memory.arrival.searchsorted(since) : memory.n_rows]
+        grades = np.append(state.grades, grade(latest, state.fence))[-2 * self.window_size :]
+        memory = memory.keeping(
+            self._worth_keeping(memory, grades),
+            n_seen,
+            self._next_refresh(n_seen) - n_seen,
+            self.changing_columns,
+        )
+        learned = np.flatnonzero(~memory.in_burst[: memory.n_rows])
+        values = memory.values.take(learned, axis=0).clip(-_LARGEST, _LARGEST)
+        columns = np.flatnonzero(~np.isnan(values).all(axis=0))
+        model, fence = None, np.nan
+        if len(columns):
+            forest = self.forest(child_seed(state.seed, n_seen))
+            table = memory.columns.unpack(values, columns)
+            model, scores = forest.learn(table, not self.is_automatic, _FENCE_ROWS)
+            arrivals = memory.arrival[learned][spread_rows(len(learned), len(scores))]
+            recent = scores[arrivals >= n_seen - self.window_size]
+            judged = (memory.arrival >= since) & (memory.scores > 0) & ~memory.in_burst
+            trees = model.scorer.trees  # type: ignore[attr-defined]
+            hindsight = threshold_for(forest, trees.psi, memory.scores[judged])
+            hindsights = [
+                *(past.hindsight for past in refreshes[1 - WANDERING_REFRESHES :]),
+                hindsight,
+            ]
+            threshold, fence = raised_threshold(
+                forest, trees.psi, model.threshold, scores, recent, hindsights
+            )
+            model, held_back = replace(model, threshold=threshold), memory.n_rows - len(learned)
+            refresh = Refresh(
+                n_seen, len(trees.centroids), len(learned), held_back, threshold, hindsight
+            )
+            refreshes = (*refreshes[1 - _REFRESHES_KEPT :], refresh)
+        self.state_ = replace(
+            state,
+            memory=memory,
+            model=model,
+            learned_columns=columns,
+            fence=fence,
+            grades=grades,
+            refreshes=refreshes,
+        )
+
+    def _worth_keeping(self, memory: Memory, grades: np.ndarray) -> np.ndarray:
+        """Mark the window's bursts, and choose the rows to remember."""
+        start = int(memory.arrival.searchsorted(memory.n_seen - self.window_size))
+        window = slice(start, memory.n_rows)
+        if self.hold_back_bursts:
+            memory.in_burst[window] = find_bursts(grades, self.window_size)[start - memory.n_rows :]
+        kept = np.zeros(len(memory.arrival), bool)
+        kept[window] = True
+        past = np.flatnonzero(~memory.in_burst[:start])
+        size = int(self.window_size * self.history / (1 - self.history))
+        kept[past] = sample_of_past(memory.arrival[past], size)
+        return kept
+
+    def started(self) -> StreamState:
+        if not hasattr(self, "state_"):
+            raise self.unready("this StreamingAMCIForest has seen no rows; call process")
+        return self.state_
+
+    @property
+    def threshold_(self) -> float:
+        model = self.started().model
+        return np.nan if model is None else model.threshold
+
+    @property
+    def n_rows_seen_(self) -> int:
+        return self.started().memory.n_seen
+
+    @property
+    def rows_until_refresh_(self) -> int:
+        return self.started().memory.room
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.started().memory.columns.kinds)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if (names := self.started().memory.columns.names) is None:
+            raise AttributeError("the stream's columns have no names")
+        return np.array(names, object)
