@@ -38,7 +38,9 @@ def with_whole_rows(data: Any) -> Any:
 
 def without_rows(data: Any) -> Any:
     """An array or pandas frame with the same columns."""
-    return np.empty((0, data.shape[1]), data.dtype) if isinstance(data, da.Array) else data._meta
+    if isinstance(data, da.Array):
+        return np.empty((0, data.shape[1]), data.dtype)
+    return data._meta  # noqa: SLF001 (Dask documents it)
 
 
 def partitions(data: Any) -> list[Delayed]:

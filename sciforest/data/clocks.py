@@ -1,18 +1,18 @@
 """How a column of date-times becomes numbers."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Self
 
 import numpy as np
 
+from sciforest.data.frames import in_utc
 from sciforest.data.table import Text
 from sciforest.storage.tags import require, stored
 
 _DAY = 86_400.0
 _DECADE = 3_652.5 * _DAY
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def seconds(times: np.ndarray) -> np.ndarray:
@@ -20,20 +20,19 @@ def seconds(times: np.ndarray) -> np.ndarray:
     return (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
 
-def spelled_seconds(column: Text) -> np.ndarray | None:
-    """As `seconds`, if every value is ISO 8601 text: `read_csv` leaves date-times like that."""
+def spelled_times(column: Text) -> np.ndarray | None:
+    """The date-times, if every value is ISO 8601 text: `read_csv` leaves date-times like that."""
     try:
-        moments = [np.nan if text is None else _parse(text) for text in column.labels]
-    except ValueError:
+        moments = [None if text is None else _parse(text) for text in column.labels]
+    except (ValueError, OverflowError):
         return None
-    return np.array(moments)[column.codes]
+    return np.array(moments, "datetime64[us]")[column.codes]
 
 
-def _parse(text: str) -> float:
+def _parse(text: str) -> datetime:
     if not _ISO_DAY.match(text):  # Python would take the code 20240301 for a date too.
         raise ValueError(text)
-    moment = datetime.fromisoformat(text)
-    return (moment - (_UTC_EPOCH if moment.tzinfo else _EPOCH)).total_seconds()
+    return in_utc(datetime.fromisoformat(text))
 
 
 @stored("clock", eq=True)

@@ -169,7 +169,7 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any], declared: bool) -> Co
     if present and all(isinstance(v, Real | Decimal) and not isinstance(v, bool) for v in present):
         return np.array(distinct, np.float64)[codes]
     if present and all(isinstance(value, datetime.date | np.datetime64) for value in present):
-        return np.array([_in_utc(value) for value in distinct], "datetime64[us]")[codes]
+        return np.array([in_utc(value) for value in distinct], "datetime64[us]")[codes]
     if present and all(isinstance(value, datetime.time) for value in present):
         seconds = [v and 3600 * v.hour + 60 * v.minute + v.second for v in distinct]
         return np.array(seconds, np.float64)[codes]
@@ -181,7 +181,7 @@ def _is_gap(value: Any) -> bool:
     return value is None or str(value == value) != "True"
 
 
-def _in_utc(value: Any) -> Any:
+def in_utc(value: Any) -> Any:
     aware = getattr(value, "tzinfo", None)
     return value.astimezone(datetime.UTC).replace(tzinfo=None) if aware else value
 

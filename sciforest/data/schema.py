@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from sciforest.data.categories import Vocabulary
-from sciforest.data.clocks import Clock, seconds, spelled_seconds
-from sciforest.data.frames import as_text
+from sciforest.data.clocks import Clock, seconds, spelled_times
 from sciforest.data.table import Column, Rows, Table, Text, describe, spread_rows
 from sciforest.storage.tags import require, stored
 
 SAMPLE_ROWS = 1024  # clocks, medians and spreads come from this many
+_TRUTH = {"true": 1.0, "false": 0.0, None: np.nan}
 
 
 @stored("schema")
@@ -84,23 +84,10 @@ class Schema:
         return replace(table, data=[table.column(place[name]) for name in wanted], names=wanted)
 
     def _convert(self, table: Table, j: int) -> np.ndarray:
-        column, coder = table.column(j), self.coders[j]
-        if isinstance(coder, Vocabulary):
-            return coder.positions(column)
-        if isinstance(column, np.ndarray) and kind_of(column) == self.kinds[j]:
-            return seconds(column) if self.kinds[j] == "datetime" else column
-        if is_empty(column):
-            return np.full(len(column), np.nan)
-        is_date_text = isinstance(column, Text) and self.kinds[j] == "datetime"
-        if is_date_text and (moments := spelled_seconds(as_text(column))) is not None:
-            return moments
-        if isinstance(column, Text) and set(column.labels) <= {"true", "false", None}:
-            truth = {"true": 1.0, "false": 0.0, None: np.nan}
-            return np.array([truth[name] for name in column.labels])[column.codes]
-        raise ValueError(
-            f"{table.describe(j)} held {self.kinds[j]} values in training, "
-            f"but holds {kind_of(column)} values now"
-        )
+        if isinstance(coder := self.coders[j], Vocabulary):
+            return coder.positions(table.column(j))
+        values = read_as(self.kinds[j], table, j)
+        return seconds(values) if values.dtype.kind == "M" else values
 
     def features(self, aligned: Table, rows: Rows) -> np.ndarray:
         """Rows x features as float64, with gaps still NaN."""
@@ -138,9 +125,27 @@ def read_column(column: Column) -> tuple[str, Column]:
     if isinstance(column, Text):
         if is_empty(column):
             return "number", np.full(len(column), np.nan)
-        if not column.declared and (moments := spelled_seconds(column)) is not None:
+        if not column.declared and (moments := spelled_times(column)) is not None:
             return "datetime", moments
     return kind_of(column), column
+
+
+def read_as(kind: str, table: Table, j: int) -> np.ndarray:
+    """The values of a column that has held numbers, or date-times, so far."""
+    column = table.column(j)
+    if isinstance(column, np.ndarray) and kind_of(column) == kind:
+        return column
+    if is_empty(column):
+        return np.full(len(column), np.nan)
+    if isinstance(column, Text):
+        if kind == "datetime" and (times := spelled_times(column)) is not None:
+            return times
+        if set(column.labels) <= _TRUTH.keys():
+            return np.array([_TRUTH[name] for name in column.labels])[column.codes]
+    raise ValueError(
+        f"{table.describe(j)} held {kind} values in training, "
+        f"but holds {kind_of(column)} values now"
+    )
 
 
 def _fit_clock(times: np.ndarray) -> Clock | None:

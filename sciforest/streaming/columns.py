@@ -6,7 +6,7 @@ import numpy as np
 
 from sciforest.data.categories import Vocabulary
 from sciforest.data.frames import as_text
-from sciforest.data.schema import is_empty, kind_of, refuse_other_names
+from sciforest.data.schema import is_empty, read_as, read_column, refuse_other_names
 from sciforest.data.table import Column, Table, Text
 from sciforest.storage.tags import require, stored
 
@@ -65,15 +65,12 @@ class Columns:
         elif len({*self.names, *table.names}) > MAX_CHANGING_COLUMNS:
             raise ValueError(f"a stream can track at most {MAX_CHANGING_COLUMNS} changing columns")
         for kind, j in zip(self.kinds, self._places(table), strict=True):
-            if j is None or kind == "category" or is_empty(column := table.column(j)):
+            if j is None or kind == "category":
                 continue
-            if kind == "empty" and isinstance(column, Text):
+            if kind != "empty":
+                read_as(kind, table, j)
+            elif isinstance(column := read_column(table.column(j))[1], Text):
                 Vocabulary.fit(column, table.describe(j))  # refuses numbers that arrive as text
-            elif kind not in ("empty", kind_of(column)):
-                raise ValueError(
-                    f"{table.describe(j)} held {kind} values so far, "
-                    f"but holds {kind_of(column)} values now"
-                )
 
     def widened(self, table: Table) -> "Columns":
         """With any columns, and any kinds, that this checked table is the first to show."""
@@ -86,7 +83,7 @@ class Columns:
             wider = Columns(self.names + new, self.kinds + ("empty",) * n, self.labels + ((),) * n)
             return wider.widened(table)
         kinds = tuple(
-            kind_of(table.column(j))
+            read_column(table.column(j))[0]
             if kind == "empty" and j is not None and not is_empty(table.column(j))
             else kind
             for kind, j in zip(self.kinds, self._places(table), strict=True)
@@ -103,9 +100,10 @@ class Columns:
                 continue
             if kind == "category":
                 values[:, at] = self._pack_text(at, as_text(column))
-            elif isinstance(column, np.ndarray):
-                is_time = kind == "datetime"
-                values[:, at] = (column.astype("M8[us]") - _EPOCH) / _TICK if is_time else column
+            elif (cells := read_as(kind, table, j)).dtype.kind == "M":
+                values[:, at] = (cells.astype("M8[us]") - _EPOCH) / _TICK
+            else:
+                values[:, at] = cells
         return values
 
     def _pack_text(self, at: int, text: Text) -> np.ndarray:

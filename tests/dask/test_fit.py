@@ -106,7 +106,7 @@ def test_the_quantile_is_exact(seed):
     ][seed % 4]
     parts = list(map(dask.delayed, np.array_split(scores, 3)))
     for rate in 1e-20, rng.uniform(0, 0.5), 0.5:
-        assert cut(parts, n, rate) == np.quantile(scores, 1 - rate)
+        assert cut(parts, n, rate)[0] == np.quantile(scores, 1 - rate)
 
 
 def test_ties_at_the_threshold_warn_alike(same_fit):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sciforest.datasets import wdbc
+from sciforest import datasets
 
 JAR = "/usr/share/java/elki.jar"
 K = 10
@@ -30,7 +30,7 @@ def elki(path, algorithm):
 
 
 def main():
-    X = wdbc.load()[0]
+    X = datasets.load("wdbc")[0]
     Z = (X - X.mean(axis=0)) / X.std(axis=0)
     means = ":".join(",".join(map(repr, row)) for row in Z[START_ROWS].tolist())
     algorithms = {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sciforest.datasets import wdbc
+from sciforest import datasets
 from sciforest.detectors import ABOD, COF, KNN, LOF, ODIN, ORCA, FastABOD, KMeansOutlier
 
 ELKI = np.genfromtxt(Path(__file__).with_name("elki-wdbc.csv"), delimiter=",", names=True)
@@ -25,5 +25,5 @@ IN_ELKIS_TERMS = [
 
 @pytest.mark.parametrize(("detector", "convert"), IN_ELKIS_TERMS, ids=ELKI.dtype.names)
 def test_scores_agree_with_elki(detector, convert):
-    scores = detector.fit_score(wdbc.load()[0])
+    scores = detector.fit_score(datasets.load("wdbc")[0])
     assert_allclose(convert(scores), ELKI[type(detector).__name__], rtol=1e-9)

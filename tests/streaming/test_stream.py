@@ -146,3 +146,15 @@ def test_state_stays_bounded_while_columns_and_categories_churn(tmp_path):
         )
     assert max(sizes[15:]) <= 1.2 * max(sizes[:15])
     assert stream.n_features_in_ <= 5
+
+
+def test_a_frame_is_typed_as_in_batch():
+    pd = pytest.importorskip("pandas")
+    times = np.datetime64("2024-03-01T00:00") + 17 * np.arange(400)
+    frame = pd.DataFrame(
+        {"at": times, "load": np.sin(np.arange(400)), "on": np.arange(400) % 3 > 0}
+    )
+    spelled = frame.assign(at=times.astype(str))
+    streams = [sciforest.StreamingAMCIForest(5, warm_up=50, random_state=0) for _ in range(2)]
+    assert_array_equal(streams[0].process(frame), streams[1].process(spelled))
+    assert streams[1].model_.feature_kinds_ == sciforest.AMCIForest(5).fit(spelled).feature_kinds_
