@@ -31,6 +31,7 @@ class Kernels:
         nearest = staticmethod(forests.nearest)
         k_means = staticmethod(forests.k_means)
 
+        is_within = staticmethod(points.is_within)
         distinct_rows = staticmethod(points.distinct_rows)
         screened_nearest = staticmethod(points.screened_nearest)
         screened_covering = staticmethod(points.screened_covering)
@@ -42,7 +43,6 @@ class Kernels:
         landmark_distances = staticmethod(points.landmark_distances)
 
         instruction_sets = staticmethod(scalar.instruction_sets)
-        is_within = staticmethod(scalar.is_within)
         bin_counts = staticmethod(scalar.bin_counts)
         total_costs = staticmethod(scalar.total_costs)
         read_cells = staticmethod(scalar.read_cells)

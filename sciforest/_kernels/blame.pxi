@@ -9,7 +9,7 @@ import numpy as np
 from sciforest._kernels.block cimport BLOCK, Block, Step, load_block
 from sciforest._kernels.lanes cimport Input, Output, States
 
-cdef double LARGEST_Z = 1e60, LARGEST_TERM = 1e150
+cdef double LARGEST_Z = 1e60, LARGEST_TERM = 1e150  # as in the reference
 
 
 cdef inline void sweep_for_witness(

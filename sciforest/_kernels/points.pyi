@@ -1,5 +1,6 @@
 import numpy as np
 
+def is_within(X: np.ndarray, bounds: bytes, most_rows: int) -> bool: ...
 def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 def screened_nearest(
     X: np.ndarray,

@@ -1,6 +1,7 @@
 """Compare rows with stored points. Built for each instruction set."""
 
 include "blend.pxi"
+include "bounds.pxi"
 include "distinct.pxi"
 include "leaves.pxi"
 include "pairs.pxi"
