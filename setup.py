@@ -23,10 +23,14 @@ GCC_FLAGS = [
     "-fno-trapping-math",
     "-fno-math-errno",
     "-fno-wrapv",
+    "-falign-functions=64",  # so that a kernel's speed does not depend on the code before it
     "--param=max-completely-peel-times=1",  # or GCC unrolls lane loops in place of vectorising them
     "--param=unroll-jam-min-percent=100",  # likewise, by fusing two of them
 ]
 COMMON_FLAGS = ["/O2", "/fp:precise"] if MSVC else GCC_FLAGS
+# Cython generates this module, with the memoryview code that each of the others would repeat.
+SHARED = "sciforest._kernels.memoryviews"
+SHARED_FLAGS = [] if MSVC else ["-O2", "-g0"]
 # instruction set -> (doubles per vector, compiler flags)
 TARGETS = {"baseline": (2, [])}
 if CHECKED:
@@ -34,6 +38,9 @@ if CHECKED:
     # wide instructions, so their logic is checked on any machine.
     TARGETS["baseline"] = (8, ["-O1", "-g1", "-fsanitize=address"])
 elif UNIVERSAL or "x86_64" in MACHINES:
+    # A short loop that straddles two cache lines can take a third longer. With wider vectors, the
+    # padding costs more than it saves.
+    TARGETS["baseline"] = (2, ["-falign-loops=64"])
     TARGETS["avx2"] = (4, ["-mavx2"])
     TARGETS["avx512"] = (
         8,
@@ -59,24 +66,28 @@ def kernel(name: str, target: str) -> Extension:
     )
 
 
-GENERATED.mkdir(parents=True, exist_ok=True)
-extensions = [kernel(name, target) for name in ("forests", "points") for target in TARGETS]
-extensions.append(kernel("scalar", "baseline"))
-setup(
-    ext_modules=cythonize(
-        extensions,
-        build_dir=str(GENERATED),
-        include_path=[".", str(SOURCES)],
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-            "binding": False,  # or each module compiles a function type of its own
-            "show_performance_hints": not CHECKED,
-        },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    GENERATED.mkdir(parents=True, exist_ok=True)
+    extensions = [kernel(name, target) for name in ("forests", "points") for target in TARGETS]
+    extensions.append(kernel("scalar", "baseline"))
+    extensions.append(Extension(SHARED, ["memoryviews.c"], extra_compile_args=SHARED_FLAGS))
+    setup(
+        ext_modules=cythonize(
+            extensions,
+            nthreads=min(os.cpu_count() or 1, len(extensions)),
+            shared_utility_qualified_name=SHARED,
+            build_dir=str(GENERATED),
+            include_path=[".", str(SOURCES)],
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": CHECKED,
+                "initializedcheck": CHECKED,
+                "wraparound": False,
+                "cdivision": True,
+                "auto_pickle": False,
+                "binding": False,  # or each module compiles a function type of its own
+                "show_performance_hints": not CHECKED,
+            },
+        ),
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )
