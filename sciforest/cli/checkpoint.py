@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sciforest
-from sciforest.tables.live_columns import Evidence
-from sciforest.tables.opening import Opening
+from sciforest.files.live_columns import Evidence
+from sciforest.files.opening import Opening
 
 
 @dataclass

@@ -8,7 +8,7 @@ import click
 from sciforest.cli import options
 from sciforest.cli.methods import METHODS, make_detector
 from sciforest.cli.terminal import count, say
-from sciforest.tables.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions, ReadOptions
 
 _ROWS_WORTH_PROCESSES = 20_000  # Each process spends a second or two on its imports.
 _TABLE_OPTIONS = [*ColumnOptions.__annotations__, *ReadOptions.__annotations__, "per_attack"]
@@ -185,7 +185,7 @@ def compare(
 def _check_destinations(output: str | None, store: str, files: tuple[str, ...]) -> None:
     from pathlib import Path
 
-    from sciforest.tables.writing import Destination
+    from sciforest.files.writing import Destination
 
     options.check_writable(store, *files)
     if output and Destination.from_name(output).path != "-":

@@ -7,7 +7,7 @@ import click
 from sciforest.cli import options
 from sciforest.cli.options import DetectorOptions
 from sciforest.cli.terminal import say
-from sciforest.tables.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions, ReadOptions
 
 
 @click.command()
@@ -33,7 +33,7 @@ def fit(
     from sciforest.cli.inputs import open_input
     from sciforest.cli.models import prepare_fit
     from sciforest.core.model_file import is_model
-    from sciforest.tables.features import read_features
+    from sciforest.files.features import read_features
 
     options.refuse_options(["normal_label"], "has no effect on fitting")
     options.check_writable(model, file)

@@ -7,10 +7,10 @@ from dataclasses import replace
 import click
 
 from sciforest.cli.terminal import count, say
-from sciforest.tables.choice import Choice
-from sciforest.tables.options import ColumnOptions, ReadOptions
-from sciforest.tables.sources import open_table
-from sciforest.tables.table import Table
+from sciforest.files.choice import Choice
+from sciforest.files.file_table import FileTable
+from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.files.sources import open_table
 
 _KIND_NAMES = {"number": "numbers", "category": "categories", "datetime": "date-times"}
 _NAMES_SHOWN = 12
@@ -19,7 +19,7 @@ _NAMES_SHOWN = 12
 @contextmanager
 def open_input(
     file: str | None, dataset: str | None, reading: ReadOptions, choosing: ColumnOptions, jobs: int
-) -> Iterator[tuple[Table, ColumnOptions]]:
+) -> Iterator[tuple[FileTable, ColumnOptions]]:
     """The table and its column options: a public data set is used whole, with its own label."""
     if file and not dataset:
         opened = open_table(file, reading, jobs)

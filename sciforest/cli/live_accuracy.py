@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 
 from sciforest.cli.summary import accuracy_line
-from sciforest.tables.chunks import Chunk
-from sciforest.tables.labels import Labels
-from sciforest.tables.sources import open_table
-from sciforest.tables.table import name_key
+from sciforest.files.chunks import Chunk
+from sciforest.files.file_table import name_key
+from sciforest.files.labels import Labels
+from sciforest.files.sources import open_table
 
 _STEPS = 10_000  # Scores are counted to four decimals.
 _MAX_LABELS = 100

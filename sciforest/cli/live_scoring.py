@@ -8,17 +8,17 @@ import numpy as np
 from sciforest.cli.checkpoint import Bookmark
 from sciforest.cli.scoring import leading_reasons
 from sciforest.core.tables import Table
-from sciforest.tables.chunks import Chunk, Complaint, ObjectChunk
-from sciforest.tables.features import take
-from sciforest.tables.live_columns import LiveColumns
-from sciforest.tables.live_writing import Results
+from sciforest.files.chunks import Chunk, Complaint, ObjectChunk
+from sciforest.files.features import take
+from sciforest.files.live_columns import LiveColumns
+from sciforest.files.live_writing import Verdicts
 
 
 def score_chunk(
     detector: Any, columns: LiveColumns, bookmark: Bookmark, chunk: Chunk
-) -> tuple[Results, list[Complaint]]:
+) -> tuple[Verdicts, list[Complaint]]:
     """The chunk's results, and remarks on stray cells and totals."""
-    results = Results()
+    results = Verdicts()
     remarks: list[Complaint] = []
     if not detector.n_rows_seen_:
         # Warm-up rows get no score, so they can be answered before the columns are chosen.
@@ -53,7 +53,7 @@ def score_chunk(
     return results, remarks
 
 
-def _process(detector: Any, X: dict[str, np.ndarray], n_rows: int, results: Results) -> None:
+def _process(detector: Any, X: dict[str, np.ndarray], n_rows: int, results: Verdicts) -> None:
     # A refresh replaces the model, and rows must be explained by the one that scored them.
     scorer = copy(detector) if n_rows == detector.rows_until_refresh_ else detector
     scores, alarms = detector.process(_as_table(X), return_alarms=True)

@@ -7,18 +7,18 @@ from sciforest.cli.inputs import describe_choice
 from sciforest.cli.methods import configure, make_detector
 from sciforest.cli.options import DetectorOptions
 from sciforest.cli.terminal import say
-from sciforest.tables.choice import Choice, choose_columns, match_columns
-from sciforest.tables.features import CategoryFeature
-from sciforest.tables.options import ColumnOptions
-from sciforest.tables.table import Column, Rows, Table
+from sciforest.files.choice import Choice, choose_columns, match_columns
+from sciforest.files.features import CategoryFeature
+from sciforest.files.file_table import FileColumn, FileTable, RowIds
+from sciforest.files.options import ColumnOptions
 
 _FIT_CELLS = 10_000_000
 _FIT_ROWS = range(2_000, 1_000_000)
 
 
 def prepare_fit(
-    table: Table, choosing: ColumnOptions, detecting: DetectorOptions
-) -> tuple[Any, Choice, Rows]:
+    table: FileTable, choosing: ColumnOptions, detecting: DetectorOptions
+) -> tuple[Any, Choice, RowIds]:
     """A new detector and the rows to fit: all, or a sample from all through a large table."""
     choice = choose_columns(table, choosing)
     describe_choice(choice)
@@ -37,7 +37,9 @@ def prepare_fit(
     return detector, choice, rows
 
 
-def load_model(path: str, table: Table, label: Column | None, jobs: int) -> tuple[Any, Choice]:
+def load_model(
+    path: str, table: FileTable, label: FileColumn | None, jobs: int
+) -> tuple[Any, Choice]:
     """Load a saved model and find its columns in the table."""
     detector = configure(sciforest.load(path), n_jobs=jobs)
     names = list(getattr(detector, "feature_names_in_", ()))

@@ -11,7 +11,7 @@ import click
 from click.core import ParameterSource
 
 from sciforest.cli.methods import METHODS
-from sciforest.tables.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions, ReadOptions
 
 Command = Callable[..., Any]
 

@@ -11,13 +11,13 @@ from sciforest.cli.scoring import N_REASONS, Reasons, ScoredBatch, can_explain, 
 from sciforest.cli.summary import context_columns, rounded
 from sciforest.core.atomic import atomic_path
 from sciforest.core.score_axis import ScoreAxis
+from sciforest.files.choice import TIMESTAMP, Choice
+from sciforest.files.features import read_features
+from sciforest.files.file_table import FileColumn, FileTable
 from sciforest.report.contrasts import contrast_with
 from sciforest.report.findings import Findings, Group, Reason, TopRow, Trait
 from sciforest.report.groups import find_groups
 from sciforest.report.page import render
-from sciforest.tables.choice import TIMESTAMP, Choice
-from sciforest.tables.features import read_features
-from sciforest.tables.table import Column, Table
 
 _BINS = 72
 _HISTOGRAM_BATCH = 2**20
@@ -31,7 +31,13 @@ class Report:
     """Keeps the scores beside the table's cells, where they can spill to disk."""
 
     def __init__(
-        self, table: Table, choice: Choice, detector: Any, label: Column | None, top: int, path: str
+        self,
+        table: FileTable,
+        choice: Choice,
+        detector: Any,
+        label: FileColumn | None,
+        top: int,
+        path: str,
     ) -> None:
         self._table, self._choice, self._detector = table, choice, detector
         self._label, self._top, self._path = label, top, path
@@ -168,7 +174,7 @@ class Report:
             for i in telling[:_MOST_TRAITS] or np.argsort(-blamed, kind="stable")[:N_REASONS]
         ]
 
-    def _top_rows(self, context: list[Column], groups: list[Group]) -> list[TopRow]:
+    def _top_rows(self, context: list[FileColumn], groups: list[Group]) -> list[TopRow]:
         rows, scores = self._pick("true", "score DESC", self._top)
         _, _, reasons = self._examine(rows)
         blamed = {i: self._choice.features[i].column for i in np.unique(reasons.features) if i >= 0}

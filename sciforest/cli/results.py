@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from sciforest.cli.scoring import N_REASONS, ScoredBatch, can_explain
-from sciforest.tables.choice import Choice
-from sciforest.tables.table import Table, literal
-from sciforest.tables.writing import AddedColumn, Destination, write_table
+from sciforest.files.choice import Choice
+from sciforest.files.file_table import FileTable, literal
+from sciforest.files.writing import AddedColumn, Destination, write_table
 
 
 class ResultColumns:
     """Gathers results beside the table's cells, where they can spill to disk, then writes both."""
 
     def __init__(
-        self, table: Table, choice: Choice, detector: Any, destination: Destination
+        self, table: FileTable, choice: Choice, detector: Any, destination: Destination
     ) -> None:
         self._table = table
         self._destination = destination

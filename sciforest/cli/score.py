@@ -7,7 +7,7 @@ import click
 from sciforest.cli import options
 from sciforest.cli.options import DetectorOptions
 from sciforest.cli.terminal import say
-from sciforest.tables.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions, ReadOptions
 
 _FITTING_OPTIONS = ["method", "contamination", "seed", "columns", "ignore", "categorical"]
 _REPORTED_ROWS = 25
@@ -61,8 +61,8 @@ def score(
     from sciforest.cli.results import ResultColumns
     from sciforest.cli.scoring import Consumer, feed, fit_and_score, score_saved
     from sciforest.cli.summary import Accuracy, Tally, TopRows
-    from sciforest.tables.labels import Labels
-    from sciforest.tables.writing import Destination
+    from sciforest.files.labels import Labels
+    from sciforest.files.writing import Destination
 
     if model:
         options.refuse_options(

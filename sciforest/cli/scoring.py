@@ -8,9 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from sciforest.cli.terminal import progress
-from sciforest.tables.choice import Choice
-from sciforest.tables.features import batches, read_features, take
-from sciforest.tables.table import Rows, Table
+from sciforest.files.choice import Choice
+from sciforest.files.features import batches, read_features, take
+from sciforest.files.file_table import FileTable, RowIds
 
 N_REASONS = 3
 _SMALLEST_SHARE = 0.05
@@ -63,7 +63,7 @@ class Consumer(Protocol):
         """Complete the job while the table is still open, and return lines to show."""
 
 
-def score_saved(table: Table, choice: Choice, detector: Any) -> Iterator[ScoredBatch]:
+def score_saved(table: FileTable, choice: Choice, detector: Any) -> Iterator[ScoredBatch]:
     """Every row, scored as new."""
     for rows in batches(table, choice.features):
         X = read_features(table, choice.features, rows)
@@ -71,7 +71,7 @@ def score_saved(table: Table, choice: Choice, detector: Any) -> Iterator[ScoredB
 
 
 def fit_and_score(
-    table: Table, choice: Choice, detector: Any, fitted: Rows
+    table: FileTable, choice: Choice, detector: Any, fitted: RowIds
 ) -> Iterator[ScoredBatch]:
     """Fit to some rows, which keep their training scores, and score the others as new.
 

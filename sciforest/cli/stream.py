@@ -15,7 +15,7 @@ import click
 
 from sciforest.cli import options
 from sciforest.cli.terminal import say
-from sciforest.tables.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def stream(
 
     from sciforest.cli.checkpoint import Bookmark, load_checkpoint
     from sciforest.cli.stream_run import Plan, StreamRun
-    from sciforest.tables.lines import LineSource
+    from sciforest.files.lines import LineSource
 
     with closing(LineSource(file, reading.encoding)) as source:
         bookmark = Bookmark(
@@ -140,7 +140,7 @@ def _new_detector(streaming: StreamOptions) -> Any:
 
 
 def _output_format(output: str) -> str | None:
-    from sciforest.tables.writing import Destination
+    from sciforest.files.writing import Destination
 
     if output == "-":
         return None

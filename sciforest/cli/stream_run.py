@@ -12,12 +12,12 @@ from sciforest.cli.live_accuracy import LiveAccuracy
 from sciforest.cli.live_scoring import score_chunk
 from sciforest.cli.sink import Sink
 from sciforest.cli.terminal import count, say
-from sciforest.tables.lines import LineSource
-from sciforest.tables.live_columns import LiveColumns
-from sciforest.tables.live_writing import DelimitedLines, JsonLines
-from sciforest.tables.opening import Opening, early_opening, find_opening, lines_to_judge
-from sciforest.tables.options import ColumnOptions, ReadOptions
-from sciforest.tables.parsers import parser_for
+from sciforest.files.lines import LineSource
+from sciforest.files.live_columns import LiveColumns
+from sciforest.files.live_writing import DelimitedLines, JsonLines
+from sciforest.files.opening import Opening, early_opening, find_opening, lines_to_judge
+from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.files.parsers import parser_for
 
 _FEW = 20  # malformed lines
 _PATIENCE_SECONDS = 0.05  # for more of a pipe's first lines, before guessing its layout

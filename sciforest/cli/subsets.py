@@ -11,12 +11,12 @@ from sciforest.cli.terminal import count, say
 from sciforest.datasets import Traffic, read_intrusion
 from sciforest.datasets.intrusion import UnknownFormatError
 from sciforest.datasets.traffic import NORMAL, plain_word
+from sciforest.files.choice import choose_columns
+from sciforest.files.features import read_features
+from sciforest.files.file_table import FileTable
+from sciforest.files.labels import Labels
+from sciforest.files.options import ColumnOptions, ReadOptions
 from sciforest.study import Subset, attack_subsets
-from sciforest.tables.choice import choose_columns
-from sciforest.tables.features import read_features
-from sciforest.tables.labels import Labels
-from sciforest.tables.options import ColumnOptions, ReadOptions
-from sciforest.tables.table import Table
 
 _FEWEST_TO_JUDGE = 10
 
@@ -65,7 +65,7 @@ def _short_names(files: Sequence[str]) -> list[str]:
     return names if len(set(names)) == len(names) else list(files)
 
 
-def _labelled_rows(table: Table, choosing: ColumnOptions, name: str) -> Traffic:
+def _labelled_rows(table: FileTable, choosing: ColumnOptions, name: str) -> Traffic:
     label = table.column(str(choosing.label))
     truth = Labels(table, label, choosing.normal_label).read(range(table.n_rows))
     rows = np.flatnonzero(truth >= 0)

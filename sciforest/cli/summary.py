@@ -7,10 +7,10 @@ import numpy as np
 
 from sciforest.cli.scoring import ScoredBatch, can_explain, leading_reasons
 from sciforest.cli.terminal import count, format_table, line_width, shorten, width_of
-from sciforest.tables.choice import IDENTIFIER, TIMESTAMP, Choice
-from sciforest.tables.features import read_features
-from sciforest.tables.labels import Labels
-from sciforest.tables.table import Column, Table
+from sciforest.files.choice import IDENTIFIER, TIMESTAMP, Choice
+from sciforest.files.features import read_features
+from sciforest.files.file_table import FileColumn, FileTable
+from sciforest.files.labels import Labels
 
 _CELL_WIDTH = 26
 _PLAIN_COLUMNS = 4
@@ -71,7 +71,7 @@ class TopRows:
     """Keeps the highest-scoring rows; of equal scores, the earlier row comes first."""
 
     def __init__(
-        self, table: Table, choice: Choice, detector: Any, label: Column | None, size: int
+        self, table: FileTable, choice: Choice, detector: Any, label: FileColumn | None, size: int
     ) -> None:
         self._table, self._choice, self._detector = table, choice, detector
         self._label, self._size = label, size
@@ -129,7 +129,7 @@ class TopRows:
         return lines
 
 
-def context_columns(choice: Choice, label: Column | None) -> list[Column]:
+def context_columns(choice: Choice, label: FileColumn | None) -> list[FileColumn]:
     """The columns by which a person would recognise a row."""
     context = [label] if label else []
     for wanted in (TIMESTAMP, IDENTIFIER):

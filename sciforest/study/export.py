@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sciforest.files.sources import open_table
+from sciforest.files.writing import AddedColumn, Destination, write_table
 from sciforest.study.store import Row
-from sciforest.tables.sources import open_table
-from sciforest.tables.writing import AddedColumn, Destination, write_table
 
 _SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", str: "VARCHAR"}
 

@@ -13,10 +13,10 @@ import pytest
 
 import sciforest
 from sciforest.cli import main
-from sciforest.tables.choice import choose_columns
-from sciforest.tables.features import read_features
-from sciforest.tables.options import ColumnOptions
-from sciforest.tables.sources import open_table
+from sciforest.files.choice import choose_columns
+from sciforest.files.features import read_features
+from sciforest.files.options import ColumnOptions
+from sciforest.files.sources import open_table
 
 SCIFOREST = [sys.executable, "-m", "sciforest"]
 SCRIPT = """

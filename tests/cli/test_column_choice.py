@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from sciforest.tables.choice import choose_columns
-from sciforest.tables.options import ColumnOptions
-from sciforest.tables.sources import open_table
+from sciforest.files.choice import choose_columns
+from sciforest.files.options import ColumnOptions
+from sciforest.files.sources import open_table
 
 rng = np.random.default_rng(0)
 N = 300

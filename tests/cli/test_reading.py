@@ -14,11 +14,11 @@ import duckdb
 import numpy as np
 import pytest
 
-from sciforest.tables.choice import choose_columns
-from sciforest.tables.features import read_features
-from sciforest.tables.numbers import parse_number
-from sciforest.tables.options import ColumnOptions, ReadOptions
-from sciforest.tables.sources import open_table
+from sciforest.files.choice import choose_columns
+from sciforest.files.features import read_features
+from sciforest.files.numbers import parse_number
+from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.files.sources import open_table
 
 
 def read(content, path="table", **options):

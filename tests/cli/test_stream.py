@@ -13,7 +13,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import sciforest
-from sciforest.tables import lines
+from sciforest.files import lines
 
 SMALL = ("--warm-up", "40", "--window", "100")
 ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]

@@ -14,7 +14,7 @@ import pytest
 
 import sciforest
 from sciforest.cli import stream_run
-from sciforest.tables import lines
+from sciforest.files import lines
 
 SMALL = ("--warm-up", "40", "--window", "100")
 KEPT = ("-o", "out.csv", "--checkpoint", "state.npz")

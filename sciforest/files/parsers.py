@@ -11,11 +11,11 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sciforest.tables.chunks import CellChunk, Chunk, Complaint, ObjectChunk
-from sciforest.tables.lines import MAX_LINE
-from sciforest.tables.numbers import is_number
-from sciforest.tables.opening import UNDECODED, Opening
-from sciforest.tables.table import column_names
+from sciforest.files.chunks import CellChunk, Chunk, Complaint, ObjectChunk
+from sciforest.files.file_table import column_names
+from sciforest.files.lines import MAX_LINE
+from sciforest.files.numbers import is_number
+from sciforest.files.opening import UNDECODED, Opening
 
 _MAX_QUOTED_LINES = 1000
 _ROWS_THAT_END_A_QUOTE = 3

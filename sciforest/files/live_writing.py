@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from sciforest.tables.chunks import CellChunk, Chunk, ObjectChunk
-from sciforest.tables.opening import Opening
-from sciforest.tables.table import column_names, unused_name
-from sciforest.tables.writing import inert
+from sciforest.files.chunks import CellChunk, Chunk, ObjectChunk
+from sciforest.files.file_table import column_names, unused_name
+from sciforest.files.opening import Opening
+from sciforest.files.writing import inert
 
 _ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]
 _N_REASONS = len(_ADDED) - 2
@@ -20,7 +20,7 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 @dataclass
-class Results:
+class Verdicts:
     """A row that is not scored has None, and a flagged row has `reasons`."""
 
     scores: list[float | None] = field(default_factory=list)
@@ -41,7 +41,7 @@ class DelimitedLines:
         headings = [*opening.headings, *_added_names(column_names(opening.headings))]
         self.header = self._mark.join(self._safe(headings)) + "\n"
 
-    def spell(self, chunk: Chunk, results: Results, decimal: str) -> str:
+    def spell(self, chunk: Chunk, results: Verdicts, decimal: str) -> str:
         assert isinstance(chunk, CellChunk)
         mark = self._mark
         scores = ["" if score is None else repr(score) for score in results.scores]
@@ -74,7 +74,7 @@ class JsonLines:
 
     header = ""
 
-    def spell(self, chunk: Chunk, results: Results, decimal: str) -> str:
+    def spell(self, chunk: Chunk, results: Verdicts, decimal: str) -> str:
         if isinstance(chunk, ObjectChunk):
             sources = chunk.sources
         else:

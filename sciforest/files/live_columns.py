@@ -9,15 +9,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sciforest.tables.cell_readers import CategoryReader, CellReader, read_plain, reader_for
-from sciforest.tables.choice import Choice, choose_columns, judge_columns, named_columns
-from sciforest.tables.chunks import Chunk, Complaint, ObjectChunk
-from sciforest.tables.delimited import TOTAL
-from sciforest.tables.numbers import MISSING_WORDS
-from sciforest.tables.opening import Opening
-from sciforest.tables.options import ColumnOptions, ReadOptions
-from sciforest.tables.sources import open_table
-from sciforest.tables.table import Table, column_names, name_key
+from sciforest.files.cell_readers import CategoryReader, CellReader, read_plain, reader_for
+from sciforest.files.choice import Choice, choose_columns, judge_columns, named_columns
+from sciforest.files.chunks import Chunk, Complaint, ObjectChunk
+from sciforest.files.delimited import TOTAL
+from sciforest.files.file_table import FileTable, column_names, name_key
+from sciforest.files.numbers import MISSING_WORDS
+from sciforest.files.opening import Opening
+from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.files.sources import open_table
 
 FEWEST_VALUES = 20
 _REVIEW_ROWS = 256
@@ -151,7 +151,7 @@ class LiveColumns:
         self._announce(choice)
 
     @contextmanager
-    def _table(self, sample: Sample) -> Iterator[Table]:
+    def _table(self, sample: Sample) -> Iterator[FileTable]:
         arrays = {name: np.array(cells) for name, cells in sample.items()}
         with open_table(arrays, self._reading, name=self._name) as table:
             table.separator = self._separator
@@ -171,7 +171,7 @@ class LiveColumns:
         lists = ([entry] if name_key(entry) in known else entry.split(",") for entry in entries)
         return [name.strip() for names in lists for name in names]
 
-    def _options_for(self, table: Table) -> ColumnOptions:
+    def _options_for(self, table: FileTable) -> ColumnOptions:
         """The options without the columns that this sample lacks."""
 
         def present(entries: Sequence[str]) -> tuple[str, ...]:

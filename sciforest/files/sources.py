@@ -1,4 +1,4 @@
-"""Open a file, standard input or arrays as a `Table`. Contents decide the format, not names."""
+"""Open a file, standard input or arrays as a `FileTable`. Contents decide the format."""
 
 import bz2
 import codecs
@@ -18,11 +18,11 @@ from typing import IO, Any
 import duckdb
 import numpy as np
 
-from sciforest.tables.arrays import stage_columns, stage_numpy
-from sciforest.tables.delimited import stage_delimited
-from sciforest.tables.options import ReadOptions
-from sciforest.tables.records import stage_json
-from sciforest.tables.table import Table, literal, path_sql
+from sciforest.files.arrays import stage_columns, stage_numpy
+from sciforest.files.delimited import stage_delimited
+from sciforest.files.file_table import FileTable, literal, path_sql
+from sciforest.files.json_rows import stage_json
+from sciforest.files.options import ReadOptions
 
 _HEAD_CHARACTERS = 2**21
 DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -39,13 +39,13 @@ def open_table(
     options: ReadOptions | None = None,
     jobs: int = 1,
     name: str | None = None,
-) -> Iterator[Table]:
+) -> Iterator[FileTable]:
     """Stage a path, "-" for standard input, or named columns, for the length of the block."""
     if name is None:
         name = "the table" if not isinstance(source, str) else source
         name = "standard input" if name == "-" else name
     with TemporaryDirectory(prefix="sciforest-") as scratch:
-        table = Table(name, Path(scratch), options or ReadOptions(), jobs)
+        table = FileTable(name, Path(scratch), options or ReadOptions(), jobs)
         with closing(table.db):
             try:
                 if isinstance(source, str):
@@ -91,7 +91,7 @@ def _spool(stream: IO[bytes], copy: Path) -> Path:
     return copy
 
 
-def _on_disk(table: Table, source: str) -> Path:
+def _on_disk(table: FileTable, source: str) -> Path:
     """A file that can be read more than once, which a pipe cannot."""
     if source == "-":
         return _spool(sys.stdin.buffer, table.scratch / "piped")
@@ -106,7 +106,7 @@ def _magic(path: Path) -> bytes:
         return file.read(8)
 
 
-def _unpack(table: Table, path: Path) -> Path:
+def _unpack(table: FileTable, path: Path) -> Path:
     magic, plain = _magic(path), table.scratch / "unpacked"
     for signature, decompress in DECOMPRESSORS.items():
         if magic.startswith(signature):
@@ -136,7 +136,7 @@ def _unpack(table: Table, path: Path) -> Path:
     return path
 
 
-def _stage_file(table: Table, path: Path) -> None:
+def _stage_file(table: FileTable, path: Path) -> None:
     magic = _magic(path)
     if magic.startswith(b"PAR1\x15"):
         _stage_parquet(table, path)
@@ -146,14 +146,14 @@ def _stage_file(table: Table, path: Path) -> None:
         _stage_text(table, path)
 
 
-def _stage_parquet(table: Table, path: Path) -> None:
+def _stage_parquet(table: FileTable, path: Path) -> None:
     source = f"read_parquet({path_sql(path)}, hive_partitioning = false)"
     headings = table.db.sql(f"FROM {source}").columns
     aliases = ", ".join(f"c{i}" for i in range(len(headings)))
     table.stage(f"FROM {source} AS file({aliases})", headings)
 
 
-def _stage_text(table: Table, path: Path) -> None:
+def _stage_text(table: FileTable, path: Path) -> None:
     encoding = codecs.lookup(table.options.encoding).name
     with path.open(encoding=encoding, newline="") as text:
         head = text.read(_HEAD_CHARACTERS) + text.readline(_HEAD_CHARACTERS)

@@ -5,13 +5,13 @@ import re
 from dataclasses import dataclass, field
 from itertools import islice
 
-from sciforest.tables.dates import looks_like_date
-from sciforest.tables.layout import find_layout
-from sciforest.tables.lines import MAX_LINE
-from sciforest.tables.numbers import is_number
-from sciforest.tables.options import ReadOptions
-from sciforest.tables.sources import ENCODING_ADVICE
-from sciforest.tables.table import column_names
+from sciforest.files.dates import looks_like_date
+from sciforest.files.file_table import column_names
+from sciforest.files.layout import find_layout
+from sciforest.files.lines import MAX_LINE
+from sciforest.files.numbers import is_number
+from sciforest.files.options import ReadOptions
+from sciforest.files.sources import ENCODING_ADVICE
 
 UNDECODED = re.compile("[\ud800-\udfff]")
 _LINES = 200

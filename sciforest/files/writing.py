@@ -12,7 +12,7 @@ from pathlib import Path
 import duckdb
 
 from sciforest.core.atomic import atomic_path
-from sciforest.tables.table import Column, Table, literal, unused_name
+from sciforest.files.file_table import FileColumn, FileTable, literal, unused_name
 
 _FORMATS = {"csv": "csv", "txt": "csv", "tsv": "tsv", "tab": "tsv", "parquet": "parquet"} | {
     "jsonl": "jsonl",
@@ -59,10 +59,10 @@ class AddedColumn:
 
 
 def write_table(
-    table: Table,
+    table: FileTable,
     added: Mapping[str, AddedColumn],
     destination: Destination,
-    plain: Set[Column] = frozenset(),
+    plain: Set[FileColumn] = frozenset(),
 ) -> None:
     """Write every row whole or write nothing. An added name that is taken gets a number.
 
@@ -98,7 +98,7 @@ def write_table(
 
 
 def _as_delimited(
-    table: Table, added: Mapping[str, AddedColumn], form: str, plain: Set[Column]
+    table: FileTable, added: Mapping[str, AddedColumn], form: str, plain: Set[FileColumn]
 ) -> tuple[str, str]:
     """Semicolons and decimal commas carry over, so the file opens where its input did."""
     separator = "\t" if form == "tsv" else ";" if table.separator == ";" else ","
@@ -142,7 +142,7 @@ def _inert_sql(text: str) -> str:
     )
 
 
-def _inert_cells(table: Table, plain: Set[Column]) -> list[str]:
+def _inert_cells(table: FileTable, plain: Set[FileColumn]) -> list[str]:
     """Writing has one thread, so all threads first find the few columns that may hold a formula."""
     texts = {c: c.text_sql for c in table.columns if c.storage not in ("number", "datetime")}
     if table.one("SELECT count(*) FROM cells") != (table.n_rows,):
@@ -168,7 +168,7 @@ def _as_extended_json(added: Mapping[str, AddedColumn]) -> tuple[str, str]:
     )
 
 
-def _as_typed(table: Table, added: Mapping[str, AddedColumn], form: str) -> tuple[str, str]:
+def _as_typed(table: FileTable, added: Mapping[str, AddedColumn], form: str) -> tuple[str, str]:
     is_text = table.separator is not None or table.has_json_source
     typed = _retyped_cells(table) if is_text else {c: _kept_sql(c, form) for c in table.columns}
     cells = {column.name: sql for column, sql in typed.items()}
@@ -178,13 +178,13 @@ def _as_typed(table: Table, added: Mapping[str, AddedColumn], form: str) -> tupl
     return select, "FORMAT parquet" if form == "parquet" else "FORMAT json"
 
 
-def _kept_sql(column: Column, form: str) -> str:
+def _kept_sql(column: FileColumn, form: str) -> str:
     if form == "jsonl" and column.sql_type in ("FLOAT", "DOUBLE"):
         return f"CASE WHEN isfinite({column.sql}) THEN {column.sql} END"  # JSON has no NaN.
     return column.sql
 
 
-def _retyped_cells(table: Table) -> dict[Column, str]:
+def _retyped_cells(table: FileTable) -> dict[FileColumn, str]:
     """Text becomes numbers only if every cell would read back the same: 007 and 1.50 do not."""
     cells = {column: f"nullif({column.sql}, '')" for column in table.columns}
     left = set(cells)

@@ -2,7 +2,7 @@
 
 import re
 
-from sciforest.tables.table import Column, Rows, Table, literal
+from sciforest.files.file_table import FileColumn, FileTable, RowIds, literal
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE_LIKE = re.compile(
@@ -32,7 +32,7 @@ def looks_like_date(text: str) -> bool:
     return bool(_DATE_LIKE.fullmatch(text))
 
 
-def date_readings(table: Table, column: Column, rows: Rows) -> list[str]:
+def date_readings(table: FileTable, column: FileColumn, rows: RowIds) -> list[str]:
     """SQL for the column as UTC timestamps: two expressions if day and month could be swapped."""
     if column.storage == "datetime":
         return [f"CASE WHEN isfinite({column.sql}) THEN CAST({column.sql} AS TIMESTAMP) END"]
@@ -55,7 +55,7 @@ def date_readings(table: Table, column: Column, rows: Rows) -> list[str]:
     return readings
 
 
-def _reading(table: Table, text: str, iso: str, dates: list[str], rows: Rows) -> str:
+def _reading(table: FileTable, text: str, iso: str, dates: list[str], rows: RowIds) -> str:
     """ISO 8601, or else the spellings that occur in these rows: each one tried costs time."""
     clocks = ["", *(f" {clock}" for clock in _CLOCKS + _ZONED_CLOCKS)]
     formats = [date + clock for date in dates + _UNAMBIGUOUS for clock in clocks]

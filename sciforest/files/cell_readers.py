@@ -7,8 +7,8 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from sciforest.tables.features import Feature, category_key
-from sciforest.tables.profiles import missing_words
+from sciforest.files.features import Feature, category_key
+from sciforest.files.profiles import missing_words
 
 # The values, with a gap for each stray cell, and the positions of those cells.
 Read = tuple[np.ndarray, list[int]]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sciforest.tables.numbers import MISSING_WORDS, parse_number
-from sciforest.tables.table import Column, Table, literal
+from sciforest.files.file_table import FileColumn, FileTable, literal
+from sciforest.files.numbers import MISSING_WORDS, parse_number
 
 _NORMAL = {"false", "f", "no", "n", "normal", "benign", "inlier", "nominal", "ok", "good", "legit"}
 _ANOMALOUS = {"true", "t", "yes", "y", "anomaly", "anomalous", "outlier", "attack", "fraud"}
@@ -13,7 +13,7 @@ _MAX_LABELS = 1000
 class Labels:
     """Maps each of a column's values to 1 for an anomaly, 0 for normal or -1 for unknown."""
 
-    def __init__(self, table: Table, column: Column, normal: str | None = None) -> None:
+    def __init__(self, table: FileTable, column: FileColumn, normal: str | None = None) -> None:
         self._table = table
         found = table.db.execute(
             f"SELECT DISTINCT {column.text_sql} FROM cells "

@@ -12,7 +12,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from sciforest.tables.sources import DECOMPRESSORS, ENCODING_ADVICE
+from sciforest.files.sources import DECOMPRESSORS, ENCODING_ADVICE
 
 MAX_LINE = 2**20  # characters; a longer line is cut just past this, so that it can be told
 _BLOCK_BYTES = 2**19

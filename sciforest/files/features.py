@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from sciforest.tables.dates import date_readings
-from sciforest.tables.numbers import parse_number, plain_number_sql
-from sciforest.tables.profiles import Profile, missing_words
-from sciforest.tables.table import Rows, Table, literal
+from sciforest.files.dates import date_readings
+from sciforest.files.file_table import FileTable, RowIds, literal
+from sciforest.files.numbers import parse_number, plain_number_sql
+from sciforest.files.profiles import Profile, missing_words
 
 _BATCH_ROWS = 2**17
 _BATCH_CELLS = 2_000_000
@@ -24,15 +24,15 @@ class Feature:
     sql: str
     is_plain = False  # every cell read so far was a bare number or a usual spelling of a gap
 
-    def __init__(self, table: Table, profile: Profile, name: str) -> None:
+    def __init__(self, table: FileTable, profile: Profile, name: str) -> None:
         self.table = table
         self.column = profile.column
         self.name = name
 
-    def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
+    def finish(self, values: np.ndarray, rows: RowIds) -> np.ndarray:
         raise NotImplementedError
 
-    def _unread(self, values: np.ndarray, rows: Rows) -> Iterator[tuple[int, str]]:
+    def _unread(self, values: np.ndarray, rows: RowIds) -> Iterator[tuple[int, str]]:
         """The position and text of each cell that `sql` could not read and that is not a gap."""
         positions = np.flatnonzero(np.ma.getmask(values))
         if len(positions) and self.column.storage != self.kind:
@@ -57,7 +57,7 @@ class Feature:
 class NumberFeature(Feature):
     kind = "number"
 
-    def __init__(self, table: Table, profile: Profile, name: str) -> None:
+    def __init__(self, table: FileTable, profile: Profile, name: str) -> None:
         super().__init__(table, profile, name)
         self.decimal = profile.decimal or _conventional_decimal(table, profile)
         self._unit = profile.unit
@@ -82,7 +82,7 @@ class NumberFeature(Feature):
         number = parse_number(text, self.decimal)
         return number[0] if number and number[1] in ("", self._unit) else _TRUTH.get(text.lower())
 
-    def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
+    def finish(self, values: np.ndarray, rows: RowIds) -> np.ndarray:
         numbers, read_cell = np.ma.filled(values, np.nan), cache(self.read_cell)
         for position, text in self._unread(values, rows):
             if (number := read_cell(text)) is None:
@@ -100,7 +100,7 @@ class NumberFeature(Feature):
 class DateFeature(Feature):
     kind = "datetime"
 
-    def __init__(self, table: Table, profile: Profile, name: str) -> None:
+    def __init__(self, table: FileTable, profile: Profile, name: str) -> None:
         super().__init__(table, profile, name)
         self.sql, *others = date_readings(table, profile.column, profile.rows)
         if others:
@@ -109,7 +109,7 @@ class DateFeature(Feature):
                 "could have the day or the month first. Give --date-order dmy or --date-order mdy"
             )
 
-    def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
+    def finish(self, values: np.ndarray, rows: RowIds) -> np.ndarray:
         for position, _ in self._unread(values, rows):
             raise self._stray(int(rows[position]), "a date like the others in its column")
         return np.ma.filled(values, np.datetime64("NaT"))
@@ -120,7 +120,7 @@ class CategoryFeature(Feature):
 
     kind = "category"
 
-    def __init__(self, table: Table, profile: Profile, name: str) -> None:
+    def __init__(self, table: FileTable, profile: Profile, name: str) -> None:
         super().__init__(table, profile, name)
         self.sql = f"coalesce({self.column.text_sql}, '')"
         self.gaps = {"", *map(category_key, table.options.missing)}
@@ -135,7 +135,7 @@ class CategoryFeature(Feature):
             self._spellings.setdefault(category_key(category), category)
         self._is_learning = False
 
-    def finish(self, values: np.ndarray, rows: Rows) -> np.ndarray:
+    def finish(self, values: np.ndarray, rows: RowIds) -> np.ndarray:
         texts = values.tolist()
         categories: dict[str, str | None] = {}
         for text, _ in Counter(texts).most_common():
@@ -153,7 +153,9 @@ class CategoryFeature(Feature):
 FEATURE_TYPES = {"number": NumberFeature, "datetime": DateFeature, "category": CategoryFeature}
 
 
-def read_features(table: Table, features: Sequence[Feature], rows: Rows) -> dict[str, np.ndarray]:
+def read_features(
+    table: FileTable, features: Sequence[Feature], rows: RowIds
+) -> dict[str, np.ndarray]:
     """These rows as named arrays, with NaN, NaT or None for gaps."""
     if len(rows) > (step := _batch_rows(features)):
         parts = [
@@ -172,7 +174,7 @@ def take(X: dict[str, np.ndarray], rows: slice | np.ndarray) -> dict[str, np.nda
     return {name: values[rows] for name, values in X.items()}
 
 
-def batches(table: Table, features: Sequence[Feature]) -> Iterator[range]:
+def batches(table: FileTable, features: Sequence[Feature]) -> Iterator[range]:
     """Spans that cover the table in order, each small enough to hold in memory."""
     step = _batch_rows(features)
     return (range(start, min(start + step, table.n_rows)) for start in range(0, table.n_rows, step))
@@ -188,7 +190,7 @@ def category_key(text: str) -> str:
     return key[:-2] if key.endswith(".0") and key[:-2].removeprefix("-").isdecimal() else key
 
 
-def _conventional_decimal(table: Table, profile: Profile) -> str:
+def _conventional_decimal(table: FileTable, profile: Profile) -> str:
     """The decimal mark of a file in which every marked number is like 1,234 or 1.234."""
     if table.separator in (",", None):
         return "."

@@ -11,9 +11,9 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from sciforest.tables.dates import looks_like_date
-from sciforest.tables.numbers import MISSING_WORDS, is_number
-from sciforest.tables.options import ReadOptions
+from sciforest.files.dates import looks_like_date
+from sciforest.files.numbers import MISSING_WORDS, is_number
+from sciforest.files.options import ReadOptions
 
 Record = list[str]
 

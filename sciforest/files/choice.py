@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sciforest.tables.dates import date_readings
-from sciforest.tables.features import FEATURE_TYPES, Feature
-from sciforest.tables.options import ColumnOptions
-from sciforest.tables.profiles import Profile, profile_columns
-from sciforest.tables.table import Column, Table
+from sciforest.files.dates import date_readings
+from sciforest.files.features import FEATURE_TYPES, Feature
+from sciforest.files.file_table import FileColumn, FileTable
+from sciforest.files.options import ColumnOptions
+from sciforest.files.profiles import Profile, profile_columns
 
 TIMESTAMP = "the row's timestamp"
 IDENTIFIER = "an ID"
@@ -41,11 +41,11 @@ class Choice:
     """The features, in the detector's order, and the reason each other column is left out."""
 
     features: list[Feature] = field(default_factory=list)
-    left_out: dict[Column, str] = field(default_factory=dict)
+    left_out: dict[FileColumn, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
-def choose_columns(table: Table, options: ColumnOptions) -> Choice:
+def choose_columns(table: FileTable, options: ColumnOptions) -> Choice:
     """Choose the features for a new model."""
     choice = judge_columns(table, options)
     if not choice.features:
@@ -57,7 +57,7 @@ def choose_columns(table: Table, options: ColumnOptions) -> Choice:
     return choice
 
 
-def judge_columns(table: Table, options: ColumnOptions) -> Choice:
+def judge_columns(table: FileTable, options: ColumnOptions) -> Choice:
     """Use or leave out each column, even if none is left."""
     wanted, ignored, categorical = (
         named_columns(table, names)
@@ -94,7 +94,7 @@ def judge_columns(table: Table, options: ColumnOptions) -> Choice:
     return choice
 
 
-def match_columns(table: Table, names: Sequence[str], kinds: Sequence[str]) -> Choice:
+def match_columns(table: FileTable, names: Sequence[str], kinds: Sequence[str]) -> Choice:
     """Read a fitted model's columns as the kinds it learned, whatever they look like here."""
     columns = [table.column(name) for name in names]
     uses = Counter(columns)
@@ -115,7 +115,7 @@ def match_columns(table: Table, names: Sequence[str], kinds: Sequence[str]) -> C
     return choice
 
 
-def named_columns(table: Table, lists: Sequence[str]) -> set[Column]:
+def named_columns(table: FileTable, lists: Sequence[str]) -> set[FileColumn]:
     """Each entry is one column's name or a comma-separated list of names."""
     return {
         table.column(name)
@@ -124,13 +124,13 @@ def named_columns(table: Table, lists: Sequence[str]) -> set[Column]:
     }
 
 
-def _words(column: Column) -> str:
+def _words(column: FileColumn) -> str:
     """A heading as lower-case words: "userID" and "user_id" give "user id"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.heading)
     return re.sub(r"[\W_]+", " ", spaced).strip().lower()
 
 
-def _reason_to_leave_out(table: Table, profile: Profile, n_dates: int) -> str | None:
+def _reason_to_leave_out(table: FileTable, profile: Profile, n_dates: int) -> str | None:
     column, name = profile.column, _words(profile.column)
     if not profile.cells:
         return "empty"
@@ -160,7 +160,7 @@ def _holds_times(profile: Profile) -> bool:
     return profile.kind == "datetime"
 
 
-def _is_label(table: Table, profile: Profile, name: str) -> bool:
+def _is_label(table: FileTable, profile: Profile, name: str) -> bool:
     """A "temperature anomaly" or a "y" coordinate has many values; a label has two."""
     is_named, is_class = _LABEL_NAME.fullmatch(name), _CLASS_NAME.fullmatch(name)
     if profile.kind != "category":
@@ -248,7 +248,7 @@ def _is_evenly_spaced(values: np.ndarray, rows: np.ndarray) -> bool:
     return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.05 * usual) >= 0.9)
 
 
-def _dates_are_in_order(table: Table, profile: Profile) -> bool:
+def _dates_are_in_order(table: FileTable, profile: Profile) -> bool:
     readings = table.fetch(date_readings(table, profile.column, profile.rows), profile.rows)
     return any(_is_in_order(np.ma.compressed(dates)) for dates in readings)
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import duckdb
 
-from sciforest.tables.layout import Layout, find_layout
-from sciforest.tables.table import Table, literal, path_sql
+from sciforest.files.file_table import FileTable, literal, path_sql
+from sciforest.files.layout import Layout, find_layout
 
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
 
 
-def stage_delimited(table: Table, path: Path, head: str) -> None:
+def stage_delimited(table: FileTable, path: Path, head: str) -> None:
     """Stage the UTF-8 file at `path`, which starts with `head`."""
     csv.field_size_limit(max(csv.field_size_limit(), len(head)))
     try:
@@ -65,7 +65,7 @@ def _query(path: Path, layout: Layout, settings: str) -> str:
     """
 
 
-def _tidy_copy(table: Table, path: Path, layout: Layout, head: str) -> Path:
+def _tidy_copy(table: FileTable, path: Path, layout: Layout, head: str) -> Path:
     """The data rows with one kind of line end and with regular quoting."""
     tidy, width = table.scratch / "tidy", len(layout.headings)
     dialect: dict[str, Any] = {
@@ -103,7 +103,7 @@ def _tidy_copy(table: Table, path: Path, layout: Layout, head: str) -> Path:
     return tidy
 
 
-def _refuse_ragged_rows(table: Table) -> None:
+def _refuse_ragged_rows(table: FileTable) -> None:
     (row,) = table.one("SELECT min(rowid) FROM cells WHERE ragged")
     if row is not None:
         cells = [text for (text,) in table.texts(table.columns[:4], range(row, row + 1))]
@@ -115,7 +115,7 @@ def _refuse_ragged_rows(table: Table) -> None:
         )
 
 
-def _set_totals_aside(table: Table) -> None:
+def _set_totals_aside(table: FileTable) -> None:
     """A last row of totals stays in the output, but is neither learned from nor scored."""
     if table.n_rows < 3:
         return

@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from sciforest.tables.table import Table, literal, path_sql
+from sciforest.files.file_table import FileTable, literal, path_sql
 
 _MAX_KEYS = 10_000
 
 
-def stage_json(table: Table, path: Path, is_array: bool) -> None:
+def stage_json(table: FileTable, path: Path, is_array: bool) -> None:
     """Keys of nested objects become columns named "outer.inner"."""
     table.db.execute(
         f"CREATE TABLE objects AS SELECT json AS source FROM read_json_objects({path_sql(path)}, "
@@ -49,7 +49,7 @@ def _pointer(path: tuple[str, ...]) -> str:
     return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
 
 
-def _key_lists(table: Table, parent: tuple[str, ...]) -> list[list[str]]:
+def _key_lists(table: FileTable, parent: tuple[str, ...]) -> list[list[str]]:
     """Each different list of keys that the objects at `parent` have."""
     keys = f"json_keys(source, {_pointer(parent)})" if parent else "json_keys(source)"
     query = f"SELECT {keys} AS names FROM objects GROUP BY names ORDER BY min(rowid)"
@@ -57,7 +57,7 @@ def _key_lists(table: Table, parent: tuple[str, ...]) -> list[list[str]]:
 
 
 def _key_paths(
-    table: Table, parent: tuple[str, ...], key_lists: list[list[str]]
+    table: FileTable, parent: tuple[str, ...], key_lists: list[list[str]]
 ) -> list[tuple[str, ...]]:
     """The paths to the values below `parent`, in order of first appearance."""
     paths = list(dict.fromkeys((*parent, key) for names in key_lists for key in names))

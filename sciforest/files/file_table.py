@@ -13,10 +13,10 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from sciforest.tables.options import ReadOptions
+from sciforest.files.options import ReadOptions
 
 # A span of row indices, or ascending row indices.
-Rows = range | np.ndarray
+RowIds = range | np.ndarray
 
 _MEMORY_MB = 350
 _MAX_THREADS = 4
@@ -56,7 +56,7 @@ def column_names(headings: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Column:
+class FileColumn:
     """`heading` is what the file says; `name` is never blank and never repeats."""
 
     index: int
@@ -83,16 +83,16 @@ class Column:
         return "datetime" if _TIME_TYPES.fullmatch(self.sql_type) else "text"
 
 
-class Table:
+class FileTable:
     """The SQL table `cells`, with columns c0, c1, ... and the row's index as its rowid."""
 
     def __init__(self, name: str, scratch: Path, options: ReadOptions, jobs: int) -> None:
         self.name = name
         self.scratch = scratch
         self.options = options
-        self.columns: list[Column] = []
-        self._by_name: dict[str, Column] = {}
-        self._by_key: dict[str, list[Column]] = {}
+        self.columns: list[FileColumn] = []
+        self._by_name: dict[str, FileColumn] = {}
+        self._by_key: dict[str, list[FileColumn]] = {}
         self.n_rows = 0
         self.notes: list[str] = []
         self.separator: str | None = None
@@ -118,7 +118,8 @@ class Table:
         self.db.execute(f"CREATE TABLE cells AS {query}")
         types = [str(sql_type) for sql_type in self.db.table("cells").types]
         self.columns = [
-            Column(i, name, headings[i], types[i]) for i, name in enumerate(column_names(headings))
+            FileColumn(i, name, headings[i], types[i])
+            for i, name in enumerate(column_names(headings))
         ]
         for column in self.columns:
             self._by_name[column.name] = column
@@ -129,9 +130,9 @@ class Table:
         """The first row of a query's result, or () if there is none."""
         return next(iter(self.db.execute(query).fetchall()), ())
 
-    def ever_true(self, conditions: Mapping[Column, str]) -> set[Column]:
+    def ever_true(self, conditions: Mapping[FileColumn, str]) -> set[FileColumn]:
         """The columns whose SQL condition holds in some row, an unscored row of totals included."""
-        found: set[Column] = set()
+        found: set[FileColumn] = set()
         # In a long table, the first rows settle most of those that will be found.
         for where in ["rowid < 2048"] * (self.n_rows > 20_000) + ["true"]:
             if left := [column for column in conditions if column not in found]:
@@ -139,7 +140,7 @@ class Table:
                 found.update(compress(left, self.one(f"SELECT {select} FROM cells WHERE {where}")))
         return found
 
-    def fetch(self, expressions: Sequence[str], rows: Rows) -> list[np.ndarray]:
+    def fetch(self, expressions: Sequence[str], rows: RowIds) -> list[np.ndarray]:
         """One array per SQL expression, masked where it is NULL."""
         if not expressions:
             return []
@@ -156,26 +157,26 @@ class Table:
         order = np.argsort(rowid, kind="stable")
         return [array[order] for array in arrays]
 
-    def texts(self, columns: Sequence[Column], rows: Rows) -> list[list[str]]:
+    def texts(self, columns: Sequence[FileColumn], rows: RowIds) -> list[list[str]]:
         """Each column's cells as text, with "" for an empty one."""
         arrays = self.fetch([column.text_sql for column in columns], rows)
         return [np.ma.filled(array, "").tolist() for array in arrays]
 
-    def sample(self, size: int, seed: int = 0) -> Rows:
+    def sample(self, size: int, seed: int = 0) -> RowIds:
         """Every row, or if there are over `size`, one at random from each of `size` stretches."""
         if self.n_rows <= size:
             return range(self.n_rows)
         edges = np.arange(size + 1, dtype=np.int64) * self.n_rows // size
         return np.random.default_rng(seed).integers(edges[:-1], edges[1:])
 
-    def find(self, name: str) -> Column | None:
+    def find(self, name: str) -> FileColumn | None:
         """The column of this name, or the only one that differs just in case or punctuation."""
         if name in self._by_name:
             return self._by_name[name]
         matches = self._by_key.get(name_key(name), [])
         return matches[0] if len(matches) == 1 else None
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> FileColumn:
         """Like `find`, but an error if there is no such column."""
         if column := self.find(name):
             return column
@@ -183,7 +184,7 @@ class Table:
         more = ", ..." if len(self.columns) > 50 else ""
         raise ValueError(f"{self.name} has no column {name!r}. Its columns are: {names}{more}")
 
-    def cell_error(self, column: Column, row: int, problem: str) -> ValueError:
+    def cell_error(self, column: FileColumn, row: int, problem: str) -> ValueError:
         """An error that quotes one cell. Users count rows from 1, below the header."""
         ((text,),) = self.texts([column], range(row, row + 1))
         return ValueError(

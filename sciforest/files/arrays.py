@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sciforest.tables.table import Table
+from sciforest.files.file_table import FileTable
 
 _CHUNK_CELLS = 2_000_000
 
 
-def stage_numpy(table: Table, path: Path) -> None:
+def stage_numpy(table: FileTable, path: Path) -> None:
     """In an archive, `X` or the only array is the table, and `y` is one more column."""
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
@@ -24,7 +24,7 @@ def stage_numpy(table: Table, path: Path) -> None:
     stage_columns(table, columns)
 
 
-def stage_columns(table: Table, columns: Mapping[str, np.ndarray]) -> None:
+def stage_columns(table: FileTable, columns: Mapping[str, np.ndarray]) -> None:
     """Stage 1-D arrays of one length."""
     n_rows = len(next(iter(columns.values())))
     step = max(1, _CHUNK_CELLS // len(columns))

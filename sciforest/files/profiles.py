@@ -8,15 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from sciforest.tables.dates import looks_like_date
-from sciforest.tables.numbers import (
+from sciforest.files.dates import looks_like_date
+from sciforest.files.file_table import FileColumn, FileTable, RowIds, literal
+from sciforest.files.numbers import (
     MISSING_WORDS,
     parse_number,
     plain_numbers,
     proven_decimal,
     shows_decimal_point,
 )
-from sciforest.tables.table import Column, Rows, Table, literal
 
 _SAMPLE_ROWS = range(200, 5_000)
 _SAMPLE_CELLS = 300_000
@@ -24,7 +24,7 @@ _ENOUGH_VALUES = 50
 _ENOUGH_NUMBERS = 10
 
 
-def missing_words(table: Table) -> frozenset[str]:
+def missing_words(table: FileTable) -> frozenset[str]:
     """The lower-case cells that stand for a gap among numbers or dates."""
     return MISSING_WORDS | {word.strip().lower() for word in table.options.missing}
 
@@ -36,8 +36,8 @@ class Profile:
     `decimal` is None if nothing shows it.
     """
 
-    column: Column
-    rows: Rows
+    column: FileColumn
+    rows: RowIds
     cells: list[str]
     decimal: str | None = None
     gaps: frozenset[str] = frozenset()
@@ -112,7 +112,7 @@ class Profile:
         return sum(words) <= len(self.cells) / 10 or len(words) <= min(3, len(values) - 1)
 
 
-def profile_columns(table: Table, columns: Sequence[Column]) -> list[Profile]:
+def profile_columns(table: FileTable, columns: Sequence[FileColumn]) -> list[Profile]:
     """Profile these columns. The rows sampled do not depend on any seed that users give."""
     size = min(max(_SAMPLE_CELLS // len(table.columns), _SAMPLE_ROWS.start), _SAMPLE_ROWS.stop)
     rows = table.sample(size)
@@ -128,7 +128,7 @@ def profile_columns(table: Table, columns: Sequence[Column]) -> list[Profile]:
     return profiles
 
 
-def _profile(column: Column, rows: Rows, texts: list[str], gaps: frozenset[str]) -> Profile:
+def _profile(column: FileColumn, rows: RowIds, texts: list[str], gaps: frozenset[str]) -> Profile:
     cells = list(map(str.strip, texts))
     if gaps.isdisjoint(map(str.lower, cells)):
         return Profile(column, rows, cells)
@@ -136,7 +136,7 @@ def _profile(column: Column, rows: Rows, texts: list[str], gaps: frozenset[str])
     return Profile(column, rows, [text.strip() for text in texts if text not in seen], gaps=seen)
 
 
-def _sparse_profile(table: Table, sampled: Profile, gaps: frozenset[str], size: int) -> Profile:
+def _sparse_profile(table: FileTable, sampled: Profile, gaps: frozenset[str], size: int) -> Profile:
     """A nearly empty column is judged by the values it has, wherever they are."""
     text, skipped = sampled.column.text_sql, ", ".join(map(literal, {"", *sampled.gaps}))
     found = table.db.execute(
@@ -148,7 +148,7 @@ def _sparse_profile(table: Table, sampled: Profile, gaps: frozenset[str], size: 
     return profile if len(profile.cells) > len(sampled.cells) else sampled
 
 
-def _settle_decimals(table: Table, profiles: list[Profile]) -> None:
+def _settle_decimals(table: FileTable, profiles: list[Profile]) -> None:
     """A column that does not show its own decimal mark takes the one the others show."""
     for profile in profiles:
         is_text = profile.column.storage == "text"
