@@ -1,7 +1,7 @@
-"""The `sciforest` command.
+"""The `sciforest` command: options and printing. `sciforest.jobs` does the work.
 
-A command's module imports NumPy, DuckDB and the detectors only once it runs, so that `--help`
-and mistyped options answer at once.
+A command's module imports its job, and with it NumPy and DuckDB, only once it runs, so that
+`--help` and mistyped options answer at once.
 """
 
 import atexit
@@ -16,7 +16,9 @@ from sciforest.cli.compare import compare
 from sciforest.cli.fit import fit
 from sciforest.cli.score import score
 from sciforest.cli.stream import stream
-from sciforest.cli.terminal import printable, say
+from sciforest.cli.terminal import say
+from sciforest.jobs.options import OptionError
+from sciforest.jobs.wording import printable
 
 
 class _Commands(click.Group):
@@ -37,6 +39,10 @@ class _Commands(click.Group):
         except OSError as error:
             message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
             raise click.ClickException(printable(message)) from error
+        except OptionError as error:
+            name = str(ctx.invoked_subcommand)
+            usage = click.Context(self.commands[name], ctx, name)
+            raise click.UsageError(str(error), usage) from error
         except ValueError as error:
             lines = str(error).splitlines()
             raise click.ClickException("\n".join(map(printable, lines))) from error
@@ -49,7 +55,11 @@ class _Commands(click.Group):
             gc.set_threshold(*thresholds)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[compare, fit, score, stream],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="sciforest")
 def main() -> None:
     """Find the anomalous rows of a table, and the reason for each.
@@ -62,9 +72,3 @@ def main() -> None:
     sciforest stream readings.csv --checkpoint state.npz
     sciforest compare labelled.csv --label attack
     """
-
-
-main.add_command(compare)
-main.add_command(fit)
-main.add_command(score)
-main.add_command(stream)

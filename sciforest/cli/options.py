@@ -3,25 +3,17 @@
 import functools
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from pathlib import Path
+from dataclasses import fields
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from sciforest.cli.methods import METHODS
 from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.jobs.methods import METHODS
+from sciforest.jobs.options import DetectorOptions, Source
 
 Command = Callable[..., Any]
-
-
-@dataclass(frozen=True)
-class DetectorOptions:
-    method: str
-    contamination: float | str
-    seed: int
-    jobs: int
 
 
 def option_group(argument: str, bundle: Any, *options: Command) -> Callable[[Command], Command]:
@@ -77,6 +69,14 @@ def _jobs(_context: click.Context, _option: click.Parameter, jobs: int) -> int:
     return jobs
 
 
+SEED = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    metavar="N",
+    default=0,
+    help="Random seed.  [default: 0]",
+)
+
 FITTING = (
     click.option(
         "--contamination",
@@ -86,13 +86,7 @@ FITTING = (
         callback=_contamination,
         help="Share of the fitted rows to flag, such as 0.01 or 1%.",
     ),
-    click.option(
-        "--seed",
-        type=click.IntRange(0, 2**32 - 1),
-        metavar="N",
-        default=0,
-        help="Random seed.  [default: 0]",
-    ),
+    SEED,
     click.option(
         "--jobs", metavar="N", default=-1, callback=_jobs, help="Threads.  [default: one per core]"
     ),
@@ -104,7 +98,7 @@ detector_options = option_group(
     click.option(
         "--method",
         type=click.Choice(list(METHODS), case_sensitive=False),
-        default="blend",
+        default=DetectorOptions.method,
         show_default=True,
         help="The detector.",
     ),
@@ -156,6 +150,10 @@ read_options = option_group(
 )
 
 
+# Goes last among a command's decorators, where it receives the groups above.
+as_source = option_group("source", Source)
+
+
 def source_options(command: Command) -> Command:
     """FILE or --dataset, passed as `file` and `dataset`."""
     command = click.option(
@@ -165,22 +163,14 @@ def source_options(command: Command) -> Command:
     return click.argument("file", required=False, type=path)(command)
 
 
+def output_option(text: str, **more: Any) -> Command:
+    path = click.Path(dir_okay=False, allow_dash=True)
+    return click.option("--output", "-o", type=path, help=text, **more)
+
+
 def refuse_options(names: list[str], reason: str) -> None:
     """An error if the user gave any of these options, which would have no effect."""
     context = click.get_current_context()
     for name in names:
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
             raise click.UsageError(f"--{name.replace('_', '-')} {reason}")
-
-
-def check_writable(path: str, *inputs: str | None) -> None:
-    """Refuse, before any work, to write over an input or where no file can go."""
-    target = Path(path)
-    if not target.resolve().parent.is_dir():
-        raise ValueError(f"cannot write {path}: its folder does not exist")
-    if not target.exists():
-        return
-    for source in filter(None, inputs):
-        # Descriptor 0 is the input file itself under `< data.csv`.
-        if os.path.samestat(target.stat(), os.stat(0 if source == "-" else source)):
-            raise ValueError(f"will not write to {path}: it is an input of this command")

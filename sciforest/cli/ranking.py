@@ -1,12 +1,10 @@
 """What `sciforest compare` prints."""
 
-from collections import Counter
-
-from sciforest.cli.terminal import count, format_table, shorten
+from sciforest.cli.terminal import format_table
+from sciforest.jobs.wording import shorten
 from sciforest.study import Results
 
 _NAME_WIDTH = 40
-_FAILURES_SHOWN = 5
 
 
 def ranking(results: Results, by: str, beta: float, positive: str) -> list[str]:
@@ -52,15 +50,3 @@ def sensitivity_table(results: Results) -> list[str]:
         rows.append([shorten(row["algorithm"], _NAME_WIDTH), str(row["settings"]), *figures])
     note = "AUC over a detector's settings; each figure is the median over the subsets."
     return [*format_table(rows, right_aligned=range(1, len(rows[0]))), note]
-
-
-def failure_notes(results: Results) -> list[str]:
-    causes = Counter((run["algorithm"], run["error"]) for run in results.failures())
-    notes = [
-        f"{algorithm} failed in {count(runs, 'run')}: {shorten(error, 200)}"
-        for (algorithm, error), runs in causes.most_common(_FAILURES_SHOWN)
-    ]
-    if causes:
-        total = count(causes.total(), "failed run")
-        notes.append(f"The medians leave out {total}; see --output and --retry-failed")
-    return notes

@@ -1,32 +1,16 @@
 """`sciforest stream`: score rows as they arrive."""
 
-import io
-import os
 import signal
-import stat
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from sciforest.cli import options
 from sciforest.cli.terminal import say
-from sciforest.files.options import ColumnOptions, ReadOptions
-
-
-@dataclass(frozen=True)
-class StreamOptions:
-    window: int
-    warm_up: int
-    trees: str
-    contamination: float | str
-    seed: int
-    jobs: int
-
+from sciforest.jobs.options import StreamOptions
 
 _stream_options = options.option_group(
     "streaming",
@@ -35,20 +19,20 @@ _stream_options = options.option_group(
         "--window",
         type=click.IntRange(20, 1_000_000),
         metavar="N",
-        default=4096,
+        default=StreamOptions.window,
         help="The latest rows to learn from.  [default: 4096]",
     ),
     click.option(
         "--warm-up",
         type=click.IntRange(20),
         metavar="N",
-        default=256,
+        default=StreamOptions.warm_up,
         help="The first rows, which get no score.  [default: 256]",
     ),
     click.option(
         "--trees",
         type=click.Choice(["iforest", "sciforest"], case_sensitive=False),
-        default="iforest",
+        default=StreamOptions.trees,
         show_default=True,
         help="The kind of tree.",
     ),
@@ -58,12 +42,8 @@ _stream_options = options.option_group(
 
 @click.command()
 @click.argument("file", default="-", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, allow_dash=True),
-    default="-",
-    help="Write to a .csv, .tsv or .jsonl file.  [default: standard output]",
+@options.output_option(
+    "Write to a .csv, .tsv or .jsonl file.  [default: standard output]", default="-"
 )
 @click.option(
     "--checkpoint",
@@ -80,15 +60,7 @@ _stream_options = options.option_group(
 @_stream_options
 @options.column_options
 @options.read_options
-def stream(
-    file: str,
-    output: str,
-    checkpoint: str | None,
-    checkpoint_every: float,
-    streaming: StreamOptions,
-    choosing: ColumnOptions,
-    reading: ReadOptions,
-) -> None:
+def stream(checkpoint: str | None, **given: Any) -> None:
     """Score each row of FILE as it arrives, and keep learning.
 
     FILE is CSV or JSON Lines; without it, standard input is read. Every row is written back with
@@ -96,87 +68,19 @@ def stream(
     """
     if not checkpoint:
         options.refuse_options(["checkpoint_every"], "needs --checkpoint")
-    if not choosing.label:
+    if not given["choosing"].label:
         options.refuse_options(["normal_label"], "needs --label")
-    form = _output_format(output)
-    _check_destinations(file, output, checkpoint)
 
-    from sciforest.cli.checkpoint import Bookmark, load_checkpoint
-    from sciforest.cli.stream_run import Plan, StreamRun
-    from sciforest.files.lines import LineSource
+    from sciforest.cli.summary import stream_lines
+    from sciforest.jobs.stream import StreamPlan, stream
 
-    with closing(LineSource(file, reading.encoding)) as source:
-        bookmark = Bookmark(
-            _settings(form, streaming, choosing, reading), source.name, source.is_file
-        )
-        if checkpoint and Path(checkpoint).exists():
-            detector, bookmark = load_checkpoint(checkpoint, bookmark, streaming.jobs)
-        else:
-            detector = _new_detector(streaming)
-        plan = Plan(output, form, checkpoint, checkpoint_every, reading, choosing)
-        run = StreamRun(source, plan, detector, bookmark)
-        with _noting_signals() as signals:
-            run.run(lambda: bool(signals))
-    for line in run.summary():
+    with _noting_signals() as signals:
+        tally = stream(StreamPlan(**given, checkpoint=checkpoint), say, lambda: bool(signals))
+    for line in stream_lines(tally):
         say(line)
-    if signals and not source.ended:
+    if signals and not tally.ended:
         say(f"Stopped; the same command resumes from {checkpoint}" if checkpoint else "Stopped")
         sys.exit(128 + signals[0])
-
-
-def _new_detector(streaming: StreamOptions) -> Any:
-    from sciforest import StreamingAMCIForest
-
-    detector = StreamingAMCIForest(
-        window_size=streaming.window,
-        warm_up=streaming.warm_up,
-        changing_columns=True,
-        trees=streaming.trees,
-        contamination=streaming.contamination,
-        random_state=streaming.seed,
-        n_jobs=streaming.jobs,
-    )
-    return detector.partial_fit({})  # started, so that it can be saved during warm-up
-
-
-def _output_format(output: str) -> str | None:
-    from sciforest.files.writing import Destination
-
-    if output == "-":
-        return None
-    with suppress(ValueError):
-        destination = Destination.from_name(output)
-        if destination.format != "parquet" and destination.compression == "none":
-            return destination.format
-    raise ValueError(f"cannot write {output} row by row: end the name with .csv, .tsv or .jsonl")
-
-
-def _check_destinations(file: str, output: str, checkpoint: str | None) -> None:
-    if checkpoint:
-        options.check_writable(checkpoint, file)
-    if output != "-":
-        options.check_writable(output, file)
-        if checkpoint and Path(checkpoint).resolve() == Path(output).resolve():
-            raise click.UsageError("--checkpoint and --output name the same file")
-        return
-    # Under `>> FILE`, the stream would read its own results without end.
-    with suppress(io.UnsupportedOperation):
-        target = os.fstat(sys.stdout.fileno())
-        source = os.stat(sys.stdin.fileno() if file == "-" else file)
-        if stat.S_ISREG(target.st_mode) and os.path.samestat(target, source):
-            raise ValueError("will not write to standard output: it is the input of this command")
-
-
-def _settings(form: str | None, *groups: Any) -> dict[str, str]:
-    """What a resumed run must share with the first one."""
-    settings = {"output": f"--output to a .{form} file" if form else "no --output"}
-    for group in groups:
-        for name, value in asdict(group).items():
-            option = f"--{name.replace('_', '-')}"
-            text = ",".join(value) if isinstance(value, tuple) else value
-            settings[name] = f"no {option}" if value in (None, ()) else f"{option} {text}"
-    del settings["jobs"], settings["normal_label"]
-    return settings
 
 
 @contextmanager

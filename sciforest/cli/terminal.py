@@ -4,20 +4,11 @@ import shutil
 import sys
 import textwrap
 import unicodedata
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 import click
 
-
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that a cell cannot steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in text)
-
-
-def shorten(text: str, width: int) -> str:
-    text = printable(text.strip())
-    return text if len(text) <= width else text[: width - 3] + "..."
+from sciforest.jobs.wording import printable
 
 
 def line_width() -> int:
@@ -32,17 +23,27 @@ def say(message: str) -> None:
     click.echo(text, err=True)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def show_results(lines: Sequence[str], output: str | None, report: str | None = None) -> None:
+    """The results give way to an `output` that takes standard output."""
+    click.echo(err=True)
+    click.echo("\n".join(lines), err=output == "-")
+    for path in (output, report):
+        if path and path != "-":
+            say(f"Wrote {path}")
 
 
-def progress(total: int, action: str) -> Any:
-    """A bar that appears on a terminal once the work has taken a second."""
+def progress(batches: list[range]) -> Iterator[range]:
+    """A bar that appears on a terminal once scoring has taken a second."""
+    if len(batches) == 1 or not sys.stderr.isatty():
+        yield from batches
+        return
     from tqdm import tqdm
 
-    return tqdm(
-        total=total, desc=action, unit=" rows", unit_scale=True, delay=1, leave=False, disable=None
-    )
+    total = batches[-1].stop
+    with tqdm(None, "Scoring", total, unit=" rows", unit_scale=True, delay=1, leave=False) as bar:
+        for rows in batches:
+            yield rows
+            bar.update(len(rows))
 
 
 def width_of(text: str) -> int:

@@ -1,5 +1,6 @@
-"""What a report says, as plain text and numbers. Rows count from 0."""
+"""What was found in a table, as plain text and numbers. Rows count from 0."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -47,29 +48,33 @@ class TopRow:
     score: float
     context: list[str]
     reasons: list[Reason]
-    group: int | None
 
 
 @dataclass(frozen=True)
-class Findings:
-    """`counts` has two histograms along `axis`: of the normal rows and of the flagged ones."""
+class Summary:
+    """`context_names` are the columns by which a person would recognise a top row."""
 
-    source: str
     detector: str
     explains: bool
     threshold: float
+    n_rows: int
+    n_flagged: int
+    context_names: list[str]
+    top_rows: list[TopRow]
+
+
+@dataclass(frozen=True)
+class Findings(Summary):
+    """`counts` has two histograms along `axis`: of the normal rows and of the flagged ones."""
+
+    source: str
     axis: ScoreAxis
     counts: np.ndarray
     n_examined: int
     groups: list[Group]
-    context_names: list[str]
-    top_rows: list[TopRow]
     remarks: list[str]
 
-    @property
-    def n_rows(self) -> int:
-        return int(self.counts.sum())
 
-    @property
-    def n_flagged(self) -> int:
-        return int(self.counts[1].sum())
+def rounded(cell: str) -> str:
+    """A cell without the last digits of a float written in full."""
+    return f"{float(cell):.6g}" if re.fullmatch(r"-?\d{1,6}\.\d{9,}(e[+-]?\d+)?", cell) else cell

@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 
 from sciforest.report import charts
-from sciforest.report.findings import Findings, Group, Reason, TopRow
+from sciforest.report.findings import Findings, Group, Reason, TopRow, rounded
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _LONGEST_TEXT = 80
@@ -142,7 +142,7 @@ def _top_rows(findings: Findings) -> _Markup:
         [
             str(top.row + 1),
             f"{top.score:.4g}",
-            _verdict(top, findings.threshold),
+            _verdict(top, findings),
             *map(_cell, top.context),
             _tag("div", *map(_reason, top.reasons), css="reasons"),
         ]
@@ -151,12 +151,14 @@ def _top_rows(findings: Findings) -> _Markup:
     return _tag("div", _table(headings, rows), css="top")
 
 
-def _verdict(top: TopRow, threshold: float) -> str:
-    if top.group is None:
-        return "yes" if top.score > threshold else "no"
-    return _tag("a", f"group {top.group + 1}", href=f"#group-{top.group + 1}")
+def _verdict(top: TopRow, findings: Findings) -> str:
+    for number, group in enumerate(findings.groups, 1):
+        if top.row in group.rows:
+            return _tag("a", f"group {number}", href=f"#group-{number}")
+    return "yes" if top.score > findings.threshold else "no"
 
 
 def _reason(reason: Reason) -> _Markup:
     share = "" if reason.share is None else _tag("small", f" {reason.share:.0%}")
-    return _tag("span", _cell(reason.column), " = ", _tag("strong", _cell(reason.cell)), share)
+    cell = _cell(rounded(reason.cell.strip()) or "missing")
+    return _tag("span", _cell(reason.column), " = ", _tag("strong", cell), share)

@@ -6,7 +6,8 @@ import pytest
 from click.testing import CliRunner
 from scipy.spatial.distance import cdist
 
-from sciforest.cli import main, models
+from sciforest.cli import main
+from sciforest.jobs import models
 
 
 @pytest.fixture(autouse=True)

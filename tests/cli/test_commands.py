@@ -13,8 +13,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import sciforest
 from sciforest import datasets
-from sciforest.cli import models
 from sciforest.files import features
+from sciforest.jobs import models
 
 ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sciforest.cli import report
+from sciforest.jobs import grouping, report
 from sciforest.report.contrasts import contrast_with
 
 
@@ -74,7 +74,7 @@ def test_a_new_category_and_its_labels(run, log, save):
 
 
 def test_sizes_are_estimated_when_many_rows_are_flagged(run, save, bursts, monkeypatch):
-    monkeypatch.setattr(report, "_SAMPLE_ROWS", 200)
+    monkeypatch.setattr(grouping, "SAMPLE_ROWS", 200)
     monkeypatch.setattr(report, "_HISTOGRAM_BATCH", 300)
     run("fit", save(bursts[:1] + bursts[400:1400]), "--model", "m.npz")
     for row in bursts[500:1400]:

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import sciforest
-from sciforest.cli import stream_run
 from sciforest.files import lines
+from sciforest.jobs import stream
 
 SMALL = ("--warm-up", "40", "--window", "100")
 KEPT = ("-o", "out.csv", "--checkpoint", "state.npz")
@@ -106,7 +106,7 @@ def test_a_growing_file_resumes_from_any_byte(run, log, form):
 
 def crash_at_save(monkeypatch, number):
     """As after kill -9: results are written, but the checkpoint that would count them is not."""
-    save, calls = stream_run.save_checkpoint, []
+    save, calls = stream.save_checkpoint, []
 
     def save_or_crash(*arguments):
         calls.append(1)
@@ -114,7 +114,7 @@ def crash_at_save(monkeypatch, number):
             raise OSError("crash")
         save(*arguments)
 
-    monkeypatch.setattr(stream_run, "save_checkpoint", save_or_crash)
+    monkeypatch.setattr(stream, "save_checkpoint", save_or_crash)
 
 
 def test_results_after_the_checkpoint_of_a_file_are_not_repeated(run, monkeypatch):

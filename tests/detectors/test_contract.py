@@ -10,7 +10,6 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sciforest import IForest, detectors
-from sciforest.cli.methods import METHODS, make_detector
 from sciforest.detectors import (
     ABOD,
     COF,
@@ -27,6 +26,7 @@ from sciforest.detectors import (
     SharedNeighbors,
     index,
 )
+from sciforest.jobs.methods import METHODS, make_detector
 
 NEIGHBOUR_METHODS = [KNN, ODIN, LOF, COF, FastABOD, ORCA]
 MODELS = [

@@ -8,8 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sciforest import IForest, SCiForest, study
-from sciforest.cli.methods import configure
 from sciforest.detectors.index import Index
+from sciforest.jobs.methods import configure
 from sciforest.study import Contender
 
 

@@ -1,27 +1,51 @@
-"""Get a fitted detector, and the features it takes from a table."""
+"""Get a model, and the features it takes from a table."""
 
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import sciforest
-from sciforest.cli.inputs import describe_choice
-from sciforest.cli.methods import configure, make_detector
-from sciforest.cli.options import DetectorOptions
-from sciforest.cli.terminal import say
 from sciforest.files.choice import Choice, choose_columns, match_columns
-from sciforest.files.features import CategoryFeature
+from sciforest.files.features import CategoryFeature, read_features
 from sciforest.files.file_table import FileColumn, FileTable, RowIds
 from sciforest.files.options import ColumnOptions
+from sciforest.jobs.inputs import describe_choice
+from sciforest.jobs.methods import configure, make_detector
+from sciforest.jobs.options import DetectorOptions
+from sciforest.jobs.wording import Say
 
 _FIT_CELLS = 10_000_000
 _FIT_ROWS = range(2_000, 1_000_000)
 
 
-def prepare_fit(
-    table: FileTable, choosing: ColumnOptions, detecting: DetectorOptions
-) -> tuple[Any, Choice, RowIds]:
-    """A new detector and the rows to fit: all, or a sample from all through a large table."""
+class Training(NamedTuple):
+    """The rows that a model learned from."""
+
+    rows: RowIds
+    X: dict[str, np.ndarray]
+    scores: np.ndarray
+
+
+class _Fitted:
+    """A fitted estimator, as the jobs use it."""
+
+    def __init__(self, detector: Any) -> None:
+        self.detector, self.title = detector, type(detector).__name__
+        self.threshold, self.explains = detector.threshold_, hasattr(detector, "explain")
+
+    def score(self, X: Any, _backend: Any) -> np.ndarray:
+        return self.detector.anomaly_score(X)
+
+    def blame(self, X: Any, _backend: Any) -> np.ndarray:
+        return self.detector.explain(X)
+
+
+def learn(
+    table: FileTable, choosing: ColumnOptions, detecting: DetectorOptions, say: Say, every_row: bool
+) -> tuple[Any, Choice, Training]:
+    """Learn from all rows, or from a sample from all through a large table."""
     choice = choose_columns(table, choosing)
-    describe_choice(choice)
+    describe_choice(choice, say)
     detector = make_detector(
         detecting.method,
         contamination=detecting.contamination,
@@ -34,11 +58,13 @@ def prepare_fit(
     if len(rows) < table.n_rows:
         why = f", since {type(detector).__name__} is slow on more" if len(rows) == budget else ""
         say(f"Fitting to a sample of {len(rows):,} rows{why}")
-    return detector, choice, rows
+    X = read_features(table, choice.features, rows)
+    scores = detector.fit_score(X)
+    return _Fitted(detector), choice, Training(rows, X, scores)
 
 
 def load_model(
-    path: str, table: FileTable, label: FileColumn | None, jobs: int
+    path: str, table: FileTable, label: FileColumn | None, jobs: int, say: Say
 ) -> tuple[Any, Choice]:
     """Load a saved model and find its columns in the table."""
     detector = configure(sciforest.load(path), n_jobs=jobs)
@@ -60,8 +86,8 @@ def load_model(
         raise ValueError(f"{path} learned from the label column; fit it again with --label")
     if label:
         choice.left_out[label] = "the label"
-    describe_choice(choice)
-    return detector, choice
+    describe_choice(choice, say)
+    return _Fitted(detector), choice
 
 
 def _latest_model(stream: Any, names: list[str], path: str) -> tuple[Any, list[str]]:

@@ -1,90 +1,153 @@
-"""One run of `sciforest stream`: from lines to written results, with checkpoints between."""
+"""Score rows as they arrive: from lines to written results, with checkpoints between."""
 
 import time
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
 
-from sciforest.cli.checkpoint import Bookmark, Extent, mismatch, save_checkpoint
-from sciforest.cli.inputs import describe_choice
-from sciforest.cli.live_accuracy import LiveAccuracy
-from sciforest.cli.live_scoring import score_chunk
-from sciforest.cli.sink import Sink
-from sciforest.cli.terminal import count, say
+from sciforest import StreamingAMCIForest
 from sciforest.files.lines import LineSource
 from sciforest.files.live_columns import LiveColumns
 from sciforest.files.live_writing import DelimitedLines, JsonLines
 from sciforest.files.opening import Opening, early_opening, find_opening, lines_to_judge
 from sciforest.files.options import ColumnOptions, ReadOptions
 from sciforest.files.parsers import parser_for
+from sciforest.files.writing import Destination
+from sciforest.jobs.accuracy import Accuracy, LiveAccuracy
+from sciforest.jobs.checkpoint import Bookmark, Extent, load_checkpoint, mismatch, save_checkpoint
+from sciforest.jobs.inputs import describe_choice
+from sciforest.jobs.live_scoring import score_chunk
+from sciforest.jobs.options import OptionError, StreamOptions, check_writable, is_same_path
+from sciforest.jobs.sink import Sink, check_standard_output
+from sciforest.jobs.wording import Say, count, silent
 
 _FEW = 20  # malformed lines
 _PATIENCE_SECONDS = 0.05  # for more of a pipe's first lines, before guessing its layout
 
 
 @dataclass(frozen=True)
-class Plan:
-    output: str
-    format: str | None  # None follows the input
-    checkpoint: str | None
-    checkpoint_seconds: float
-    reading: ReadOptions
-    choosing: ColumnOptions
+class StreamPlan:
+    """A path of "-" is standard input or output."""
+
+    file: str = "-"
+    output: str = "-"
+    checkpoint: str | None = None
+    checkpoint_every: float = 5.0
+    streaming: StreamOptions = field(default_factory=StreamOptions)
+    choosing: ColumnOptions = field(default_factory=ColumnOptions)
+    reading: ReadOptions = field(default_factory=ReadOptions)
 
 
-class StreamRun:
+@dataclass
+class Tally:
+    """What one run did."""
+
+    rows: int = 0
+    scored: int = 0
+    flagged: int = 0
+    skipped: int = 0  # malformed lines
+    warm_up_left: int = 0  # rows
+    accuracy: Accuracy | str | None = None
+    ended: bool = False  # the source did, so no row is left
+
+
+def stream(plan: StreamPlan, say: Say = silent, is_stopped: Callable[[], bool] = bool) -> Tally:
+    """Go on until the file ends or `is_stopped`. A checkpoint that exists is resumed."""
+    form = _output_format(plan.output)
+    check_writable(plan.checkpoint, plan.file)
+    if plan.output == "-":
+        check_standard_output(plan.file)
+    else:
+        check_writable(plan.output, plan.file)
+        if is_same_path(plan.checkpoint, plan.output):
+            raise OptionError("--checkpoint and --output name the same file")
+    with closing(LineSource(plan.file, plan.reading.encoding)) as source:
+        return _Run(source, plan, form, say).run(is_stopped)
+
+
+def _output_format(output: str) -> str | None:
+    """None follows the input."""
+    if output == "-":
+        return None
+    with suppress(ValueError):
+        destination = Destination.from_name(output)
+        if destination.format != "parquet" and destination.compression == "none":
+            return destination.format
+    raise ValueError(f"cannot write {output} row by row: end the name with .csv, .tsv or .jsonl")
+
+
+def _settings(plan: StreamPlan, form: str | None) -> dict[str, str]:
+    """What a resumed run must share with the first one."""
+    settings = {"output": f"--output to a .{form} file" if form else "no --output"}
+    given = asdict(plan.streaming) | asdict(plan.choosing) | asdict(plan.reading)
+    for name, value in given.items():
+        option = f"--{name.replace('_', '-')}"
+        text = ",".join(value) if isinstance(value, tuple) else value
+        settings[name] = f"no {option}" if value in (None, ()) else f"{option} {text}"
+    del settings["jobs"], settings["normal_label"]
+    return settings
+
+
+def _new_detector(streaming: StreamOptions) -> StreamingAMCIForest:
+    detector = StreamingAMCIForest(
+        window_size=streaming.window,
+        warm_up=streaming.warm_up,
+        changing_columns=True,
+        trees=streaming.trees,
+        contamination=streaming.contamination,
+        random_state=streaming.seed,
+        n_jobs=streaming.jobs,
+    )
+    return detector.partial_fit({})  # started, so that it can be saved during warm-up
+
+
+class _Run:
     """A bookmark that has an opening comes from a checkpoint, and is resumed."""
 
-    def __init__(self, source: LineSource, plan: Plan, detector: Any, bookmark: Bookmark) -> None:
-        self._source, self._plan, self._detector, self._bookmark = source, plan, detector, bookmark
+    def __init__(self, source: LineSource, plan: StreamPlan, form: str | None, say: Say) -> None:
+        self._source, self._plan, self._form, self._say = source, plan, form, say
+        fresh = Bookmark(_settings(plan, form), source.name, source.is_file)
+        if plan.checkpoint and Path(plan.checkpoint).exists():
+            self._detector, self._bookmark = load_checkpoint(
+                plan.checkpoint, fresh, plan.streaming.jobs
+            )
+        else:
+            self._detector, self._bookmark = _new_detector(plan.streaming), fresh
         self._lines: list[str] = []  # read, but not yet used
         self._first_lines: list[str] = []
         self._guess: Opening | None = None  # from too few lines to be sure
-        self._sink: Sink | None = None
         self._saved_at, self._is_saved = time.monotonic(), True
-        self._tally: Counter[str] = Counter()
+        self._tally = Tally()
         label, normal = plan.choosing.label, plan.choosing.normal_label
         self._accuracy = LiveAccuracy(source.name, label, normal) if label else None
 
-    def run(self, is_stopped: Callable[[], bool]) -> None:
-        """Go on until the source ends or `is_stopped`."""
-        if not (found := self._await_opening(is_stopped)):
-            return
-        try:
+    def run(self, is_stopped: Callable[[], bool]) -> Tally:
+        if found := self._await_opening(is_stopped):
             self._begin(found)
-            while True:
-                self._check_guess()
-                self._use_lines(final=False)
-                if self._source.ended or is_stopped():
-                    break
-                if time.monotonic() - self._saved_at >= self._plan.checkpoint_seconds:
-                    self._save()
-                self._read()
-            self._end()
-        finally:
-            if self._sink:
-                self._sink.close()
-
-    def summary(self) -> list[str]:
-        tally = self._tally
-        scored = count(tally["rows"] - tally["unscored"], "scored row")
-        lines = [
-            f"Wrote {count(tally['rows'], 'row')}, and flagged {tally['flagged']:,} of {scored}"
-        ]
+            with closing(self._sink):
+                if not self._source.is_file:
+                    self._save()  # or a restart would write over results that cannot be made again
+                while True:
+                    self._check_guess()
+                    self._use_lines(final=False)
+                    if self._source.ended or is_stopped():
+                        break
+                    if time.monotonic() - self._saved_at >= self._plan.checkpoint_every:
+                        self._save()
+                    self._read()
+                self._end()
         if held := len(self._bookmark.held_rows):
-            missing = count(self._detector.rows_until_refresh_ - held, "more row")
-            lines.append(f"Warm-up needs {missing}; see --warm-up, or use `sciforest score`")
-        if tally["skipped"]:
-            lines.append(f"Skipped {count(tally['skipped'], 'malformed line')}")
-        return lines + (self._accuracy.finish() if self._accuracy else [])
+            self._tally.warm_up_left = self._detector.rows_until_refresh_ - held
+        accuracy = self._accuracy.finish() if self._accuracy else None
+        return replace(self._tally, accuracy=accuracy, ended=self._source.ended)
 
     def _read(self) -> None:
         if lines := self._source.read():
             self._lines += lines
-            self._first_lines += lines[
-                : lines_to_judge(self._plan.reading) - len(self._first_lines)
-            ]
+            room = lines_to_judge(self._plan.reading) - len(self._first_lines)
+            self._first_lines += lines[:room]
 
     def _sure_opening(self) -> Opening | None:
         source, reading = self._source, self._plan.reading
@@ -133,30 +196,30 @@ class StreamRun:
             self._check_same_columns(found)
             bookmark.read = Extent()
             self._advance(found.n_lines)
-        if plan.format == "jsonl" or (not plan.format and opening.separator is None):
+        if self._form == "jsonl" or (not self._form and opening.separator is None):
             self._speller: JsonLines | DelimitedLines = JsonLines()
         elif opening.separator is None:
             raise ValueError(
                 f"{source.name} is JSON Lines, whose keys may change, so end --output with .jsonl"
             )
         else:
-            self._speller = DelimitedLines(opening, plan.format or "csv")
-        sink = Sink(plan.output, self._speller.header, bookmark.written)
+            self._speller = DelimitedLines(opening, self._form or "csv")
+        self._sink = sink = Sink(plan.output, self._speller.header, bookmark.written)
         if is_resumed:
             if not (sink.rewind() if source.is_file else sink.extend()):
                 raise self._mismatch(f"{plan.output} does not hold its results so far")
             seen = count(self._detector.n_rows_seen_ + len(bookmark.held_rows), "row")
-            say(f"Resuming from {plan.checkpoint} after {seen}")
+            self._say(f"Resuming from {plan.checkpoint} after {seen}")
         else:
             for note in found.notes:
-                say(note)
-            say(f"The first {self._detector.rows_until_refresh_:,} rows are warm-up: no score")
+                self._say(note)
+            self._say(
+                f"The first {self._detector.rows_until_refresh_:,} rows are warm-up: no score"
+            )
+        announce = partial(describe_choice, say=self._say)
         self._columns = LiveColumns(
-            source.name, opening, plan.reading, plan.choosing, bookmark.evidence, describe_choice
+            source.name, opening, plan.reading, plan.choosing, bookmark.evidence, announce
         )
-        self._sink = sink
-        if not source.is_file:
-            self._save()  # or a restart would write over results that cannot be made again
 
     def _mismatch(self, problem: str) -> ValueError:
         return mismatch(str(self._plan.checkpoint), problem)
@@ -195,18 +258,17 @@ class StreamRun:
     def _use_lines(self, final: bool) -> None:
         if not self._lines:
             return
-        assert self._sink
         first = self._bookmark.read.size + 1
         chunk, n_used, skipped = self._parse(self._lines, first, final)
         results, remarks = score_chunk(self._detector, self._columns, self._bookmark, chunk)
         self._sink.write(self._speller.spell(chunk, results, self._columns.decimal))
         for number, problem in sorted(skipped + remarks):
-            say(f"{self._source.name}, line {number}: {problem}")
+            self._say(f"{self._source.name}, line {number}: {problem}")
         self._advance(n_used)
-        self._tally["rows"] += len(results.scores)
-        self._tally["unscored"] += results.scores.count(None)
-        self._tally["flagged"] += len(results.reasons)
-        self._tally["skipped"] += len(skipped)
+        self._tally.rows += len(results.scores)
+        self._tally.scored += len(results.scores) - results.scores.count(None)
+        self._tally.flagged += len(results.reasons)
+        self._tally.skipped += len(skipped)
         if self._accuracy:
             self._accuracy.add(chunk, results.scores)
 
@@ -220,16 +282,14 @@ class StreamRun:
             self._use_lines(final=True)
         if not source.is_file:
             self._save()
-        assert self._sink
         self._sink.write("")  # the header, if no row came
-        if source.ended and (skipped := self._tally["skipped"]) > max(self._tally["rows"], _FEW):
+        if source.ended and (skipped := self._tally.skipped) > max(self._tally.rows, _FEW):
             raise ValueError(
                 f"most lines of {source.name} were malformed ({skipped:,}). If the table was "
                 "misread, give --skip, --separator or --encoding"
             )
 
     def _save(self) -> None:
-        assert self._sink
         if self._plan.checkpoint and not self._is_saved:
             self._sink.sync()
             save_checkpoint(self._plan.checkpoint, self._detector, self._bookmark)

@@ -1,13 +1,10 @@
-"""Read the files that `sciforest compare` was given, as a study's subsets."""
+"""Read the files that `compare` was given, as a study's subsets."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from sciforest.cli.inputs import describe_choice, open_input
-from sciforest.cli.terminal import count, say
 from sciforest.datasets import Traffic, read_intrusion
 from sciforest.datasets.intrusion import UnknownFormatError
 from sciforest.datasets.traffic import NORMAL, plain_word
@@ -15,13 +12,16 @@ from sciforest.files.choice import choose_columns
 from sciforest.files.features import read_features
 from sciforest.files.file_table import FileTable
 from sciforest.files.labels import Labels
-from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions
+from sciforest.jobs.inputs import describe_choice, open_input
+from sciforest.jobs.options import Source
+from sciforest.jobs.wording import Say, count
 from sciforest.study import Subset, attack_subsets
 
 _FEWEST_TO_JUDGE = 10
 
 
-def intrusion_subsets(files: Sequence[str]) -> list[Subset]:
+def intrusion_subsets(files: Sequence[str], say: Say) -> list[Subset]:
     """One subset per attack in each file."""
     if "-" in files:
         raise ValueError("standard input needs --label; give an intrusion data set as a file")
@@ -42,19 +42,13 @@ def intrusion_subsets(files: Sequence[str]) -> list[Subset]:
     return subsets
 
 
-def table_subsets(
-    files: Sequence[str],
-    dataset: str | None,
-    reading: ReadOptions,
-    choosing: ColumnOptions,
-    per_attack: bool,
-) -> list[Subset]:
+def table_subsets(sources: Sequence[Source], per_attack: bool, say: Say) -> list[Subset]:
     """One subset per table, or per label of its anomalies."""
     subsets = []
-    sources = zip(_short_names(files), files, strict=True) if files else [(str(dataset), None)]
-    for name, file in sources:
-        with open_input(file, dataset, reading, choosing, 1) as (table, chosen):
-            traffic = _labelled_rows(table, chosen, name)
+    names = _short_names([source.file or str(source.dataset) for source in sources])
+    for name, source in zip(names, sources, strict=True):
+        with open_input(source, 1, say) as (table, chosen):
+            traffic = _labelled_rows(table, chosen, name, say)
         subsets += attack_subsets(traffic) if per_attack else [Subset(traffic.X, traffic.y, name)]
     return subsets
 
@@ -65,7 +59,7 @@ def _short_names(files: Sequence[str]) -> list[str]:
     return names if len(set(names)) == len(names) else list(files)
 
 
-def _labelled_rows(table: FileTable, choosing: ColumnOptions, name: str) -> Traffic:
+def _labelled_rows(table: FileTable, choosing: ColumnOptions, name: str, say: Say) -> Traffic:
     label = table.column(str(choosing.label))
     truth = Labels(table, label, choosing.normal_label).read(range(table.n_rows))
     rows = np.flatnonzero(truth >= 0)
@@ -79,8 +73,9 @@ def _labelled_rows(table: FileTable, choosing: ColumnOptions, name: str) -> Traf
         )
     for feature in copies:
         choice.left_out[feature.column] = "gives the label away; see --columns"
+        choice.features.remove(feature)
         del X[feature.name]
-    describe_choice(replace(choice, features=[f for f in choice.features if f not in copies]))
+    describe_choice(choice, say)
     if unlabelled := table.n_rows - len(rows):
         say(f"Left out {count(unlabelled, 'row')} without a label")
     labels = np.full(len(rows), NORMAL, object)

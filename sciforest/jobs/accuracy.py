@@ -1,10 +1,11 @@
-"""Compare a stream's scores with known labels, in memory that does not grow with the stream."""
+"""Compare scores with known labels."""
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
-from sciforest.cli.summary import accuracy_line
+from sciforest.core.metrics import ranking_metrics
 from sciforest.files.chunks import Chunk
 from sciforest.files.file_table import name_key
 from sciforest.files.labels import Labels
@@ -14,7 +15,28 @@ _STEPS = 10_000  # Scores are counted to four decimals.
 _MAX_LABELS = 100
 
 
+class Accuracy(NamedTuple):
+    auc: float
+    average_precision: float
+    n_anomalies: int
+    n_labelled: int
+
+
+def accuracy_of(
+    truth: np.ndarray, scores: np.ndarray, counts: np.ndarray | None = None
+) -> Accuracy | str:
+    """The accuracy, or why there is none. `truth` is as `Labels` reads it."""
+    known = truth >= 0
+    y, counts = truth[known] == 1, np.ones(known.sum(), int) if counts is None else counts[known]
+    if y.min() == y.max():
+        kind = "an anomaly" if y[0] else "normal"
+        return f"No AUC or average precision: every labelled row is {kind}"
+    return Accuracy(*ranking_metrics(y, scores[known], counts), int(counts @ y), int(counts.sum()))
+
+
 class LiveAccuracy:
+    """Counts a stream's scores by label, in memory that does not grow with the stream."""
+
     def __init__(self, source: str, label: str, normal: str | None) -> None:
         self._source, self._label, self._normal = source, label, normal
         self._counts: Counter[tuple[str, int]] = Counter()
@@ -30,18 +52,17 @@ class LiveAccuracy:
         pairs = zip(cells, scores, strict=True)
         self._counts.update((cell, round(s * _STEPS)) for cell, s in pairs if s is not None)
 
-    def finish(self) -> list[str]:
+    def finish(self) -> Accuracy | str | None:
         if len(self._values) > _MAX_LABELS:
-            return [f"No AUC: {self._label!r} has over {_MAX_LABELS} different values"]
+            return f"No AUC: {self._label!r} has over {_MAX_LABELS} different values"
         if not self._counts:
-            return []
+            return None
         values = sorted(self._values)
         try:
             with open_table({self._label: np.array(values)}, name=self._source) as table:
                 labels = Labels(table, table.columns[0], self._normal).read(range(len(values)))
         except ValueError as error:
-            return [f"No AUC: {error}"]
+            return f"No AUC: {error}"
         meanings = dict(zip(values, labels.tolist(), strict=True))
         rows = np.array([(meanings[cell], step, n) for (cell, step), n in self._counts.items()])
-        rows = rows[rows[:, 0] >= 0]
-        return [accuracy_line(*rows.T)] if len(rows) else []
+        return accuracy_of(*rows.T) if rows[:, 0].max() >= 0 else None

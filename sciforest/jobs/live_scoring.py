@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from sciforest.cli.checkpoint import Bookmark
-from sciforest.cli.scoring import leading_reasons
 from sciforest.core.tables import Table
 from sciforest.files.chunks import Chunk, Complaint, ObjectChunk
 from sciforest.files.features import take
 from sciforest.files.live_columns import LiveColumns
 from sciforest.files.live_writing import Verdicts
+from sciforest.jobs.checkpoint import Bookmark
+from sciforest.jobs.reasons import leading_reasons
 
 
 def score_chunk(
@@ -59,7 +59,7 @@ def _process(detector: Any, X: dict[str, np.ndarray], n_rows: int, results: Verd
     scores, alarms = detector.process(_as_table(X), return_alarms=True)
     if alarms.any():
         names = scorer.feature_names_in_.tolist()
-        reasons = leading_reasons(scorer, take(X, alarms)).features.tolist()
+        reasons = leading_reasons(scorer.explain(take(X, alarms))).features.tolist()
         for at, blamed in zip(np.flatnonzero(alarms).tolist(), reasons, strict=True):
             results.reasons[len(results.scores) + at] = [names[j] for j in blamed if j >= 0]
     results.scores += scores.tolist()

@@ -3,14 +3,24 @@
 import io
 import mmap
 import os
+import stat
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from sciforest.cli.checkpoint import Extent
+from sciforest.jobs.checkpoint import Extent
 
 _BLOCK_BYTES = 2**20
+
+
+def check_standard_output(file: str) -> None:
+    """Under `>> FILE`, a stream would read its own results without end."""
+    with suppress(io.UnsupportedOperation):
+        target = os.fstat(sys.stdout.fileno())
+        source = os.stat(sys.stdin.fileno() if file == "-" else file)
+        if stat.S_ISREG(target.st_mode) and os.path.samestat(target, source):
+            raise ValueError("will not write to standard output: it is the input of this command")
 
 
 class Sink:

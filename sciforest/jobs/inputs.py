@@ -1,28 +1,26 @@
-"""Open what a command was pointed at, and say how it was read."""
+"""Open what a job was pointed at, and say how it was read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-import click
-
-from sciforest.cli.terminal import count, say
 from sciforest.files.choice import Choice
 from sciforest.files.file_table import FileTable
-from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions
 from sciforest.files.sources import open_table
+from sciforest.jobs.options import OptionError, Source
+from sciforest.jobs.wording import Say, count
 
 _KIND_NAMES = {"number": "numbers", "category": "categories", "datetime": "date-times"}
 _NAMES_SHOWN = 12
 
 
 @contextmanager
-def open_input(
-    file: str | None, dataset: str | None, reading: ReadOptions, choosing: ColumnOptions, jobs: int
-) -> Iterator[tuple[FileTable, ColumnOptions]]:
+def open_input(source: Source, jobs: int, say: Say) -> Iterator[tuple[FileTable, ColumnOptions]]:
     """The table and its column options: a public data set is used whole, with its own label."""
+    file, dataset, choosing = source.file, source.dataset, source.choosing
     if file and not dataset:
-        opened = open_table(file, reading, jobs)
+        opened = open_table(file, source.reading, jobs)
     elif dataset and not file:
         from sciforest import datasets
 
@@ -31,9 +29,9 @@ def open_input(
         choosing = replace(
             choosing, columns=choosing.columns or tuple(columns), label=choosing.label or "label"
         )
-        opened = open_table(columns | {"label": y}, reading, jobs, name=dataset)
+        opened = open_table(columns | {"label": y}, source.reading, jobs, name=dataset)
     else:
-        raise click.UsageError("give either FILE (- for standard input) or --dataset NAME")
+        raise OptionError("give either FILE (- for standard input) or --dataset NAME")
     with opened as table:
         size = f"{count(table.n_rows, 'row')} and {count(len(table.columns), 'column')}"
         say(f"Read {size} from {table.name}")
@@ -42,22 +40,16 @@ def open_input(
         yield table, choosing
 
 
-def describe_choice(choice: Choice) -> None:
-    for remark in choice_remarks(choice):
-        say(remark)
-
-
-def choice_remarks(choice: Choice) -> Iterator[str]:
+def describe_choice(choice: Choice, say: Say) -> None:
     """Which columns are used as what, and why the others are not."""
     for kind, plural in _KIND_NAMES.items():
         if names := [feature.column.name for feature in choice.features if feature.kind == kind]:
-            yield f"Using as {plural}: {_listing(names)}"
-    by_reason: dict[str, list[str]] = {}
-    for column, reason in choice.left_out.items():
-        by_reason.setdefault(reason, []).append(column.name)
-    for reason, names in by_reason.items():
-        yield f"Left out: {_listing(names)} ({reason})"
-    yield from choice.notes
+            say(f"Using as {plural}: {_listing(names)}")
+    for reason in dict.fromkeys(choice.left_out.values()):
+        names = [column.name for column, why in choice.left_out.items() if why == reason]
+        say(f"Left out: {_listing(names)} ({reason})")
+    for note in choice.notes:
+        say(note)
 
 
 def _listing(names: list[str]) -> str:

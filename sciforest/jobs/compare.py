@@ -1,0 +1,76 @@
+"""Rank detectors on labelled data."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sciforest import study
+from sciforest.files.writing import Destination
+from sciforest.jobs.methods import make_detector
+from sciforest.jobs.options import Source, check_writable, is_same_path
+from sciforest.jobs.subsets import intrusion_subsets, table_subsets
+from sciforest.jobs.wording import Say, count, shorten, silent
+
+_ROWS_WORTH_PROCESSES = 20_000  # Each process spends a second or two on its imports.
+_FAILURES_SHOWN = 5
+
+
+def compare(
+    sources: Sequence[Source],
+    *,
+    store: str,
+    per_attack: bool = False,
+    methods: Sequence[str] = (),
+    grid: Mapping[str, list[Any]] | None = None,
+    row_budget: int | None = None,
+    output: str | None = None,
+    beta: float = 1,
+    positive: str = "attack",
+    jobs: int | None = None,
+    say: Say = silent,
+    progress: bool = False,
+    **running: Any,
+) -> study.Results:
+    """Study labelled tables, or else intrusion data sets. `running` goes to `study.run`."""
+    files = [source.file for source in sources if source.file]
+    check_writable(store, *files)
+    if output and Destination.from_name(output).path != "-":
+        check_writable(output, *files)
+        if is_same_path(output, store):
+            raise ValueError(f"will not write to {output}: it is the result store")
+    contenders = _contenders(methods, grid or {}, row_budget)
+    if all(source.is_labelled for source in sources):
+        subsets = table_subsets(sources, per_attack, say)
+    else:
+        subsets = intrusion_subsets(files, say)
+    if jobs is None and sum(len(subset.y) for subset in subsets) >= _ROWS_WORTH_PROCESSES:
+        jobs = -1
+    say(f"Comparing {count(len(contenders), 'detector')} on {count(len(subsets), 'subset')}")
+    results = study.run(subsets, contenders, store=store, n_jobs=jobs, progress=progress, **running)
+    say(f"{count(len(results), 'run')} in {store}, of which {results.n_reused:,} were there before")
+    if causes := Counter((run["algorithm"], run["error"]) for run in results.failures()):
+        for (algorithm, error), runs in causes.most_common(_FAILURES_SHOWN):
+            say(f"{algorithm} failed in {count(runs, 'run')}: {shorten(error, 200)}")
+        total = count(causes.total(), "failed run")
+        say(f"The medians leave out {total}; see --output and --retry-failed")
+    if output:
+        results.export(output, beta=beta, positive=positive)
+    if not results.summary("dataset"):
+        raise ValueError("every detector failed")
+    return results
+
+
+def _contenders(
+    methods: Sequence[str], grid: Mapping[str, list[Any]], row_budget: int | None
+) -> list[study.Contender]:
+    contenders = [study.Contender.with_standard_grid(make_detector(name)) for name in methods]
+    contenders = contenders or study.default_contenders()
+    unused = set(grid)
+    for contender in contenders:
+        own = {name: grid[name] for name in grid.keys() & contender.detector.get_params()}
+        contender.grid = {**contender.grid, **own}
+        contender.row_budget = contender.row_budget and (row_budget or contender.row_budget)
+        unused -= set(own)
+    if unused:
+        raise ValueError(f"none of these detectors has a parameter {min(unused)!r}")
+    return contenders
