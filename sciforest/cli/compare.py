@@ -36,9 +36,7 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(exists=True, allow_dash=True))
-@click.option(
-    "--dataset", metavar="NAME", help="A public data set, such as wdbc, in place of FILES."
-)
+@options.dataset("FILES")
 @click.option("--per-attack", is_flag=True, help="Make a subset for each value of --label.")
 @click.option(
     "--method",
@@ -55,13 +53,12 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
     callback=_grid,
     help="Values of a parameter to try in each detector that has it. Repeatable.",
 )
-@click.option(
+@options.number(
     "--row-budget",
-    type=click.IntRange(4),
-    metavar="N",
-    help="Rows for the quadratic and cubic detectors, in place of their own budgets.",
+    click.IntRange(4),
+    "Rows for the quadratic and cubic detectors, in place of their own budgets.",
 )
-@click.option("--max-rows", type=click.IntRange(4), metavar="N", help="Rows for any detector.")
+@options.number("--max-rows", click.IntRange(4), "Rows for any detector.")
 @click.option(
     "--by",
     type=click.Choice(["algorithm", "family", "attack", "category", "dataset"], False),
@@ -69,33 +66,21 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
     help="Group the medians by this. Repeatable.  [default: algorithm]",
 )
 @click.option("--sensitivity", is_flag=True, help="Also show how much AUC depends on the setting.")
-@click.option(
-    "--beta",
-    type=click.FloatRange(0, 1e6, min_open=True),
-    metavar="B",
-    default=1.0,
-    help="Weight of recall in the F-score.  [default: 1]",
+@options.number(
+    "--beta", click.FloatRange(0, 1e6, min_open=True), "Weight of recall in the F-score.", 1.0, "B"
 )
-@click.option(
-    "--positive",
-    type=click.Choice(["attack", "normal"], False),
-    default="attack",
-    show_default=True,
-    help="The class that precision and recall count.",
+@options.choice(
+    "--positive", ["attack", "normal"], "The class that precision and recall count.", "attack"
 )
-@options.output_option("Write every run: .csv, .tsv, .jsonl, .parquet, or - for standard output.")
-@click.option(
+@options.output("Write every run: .csv, .tsv, .jsonl, .parquet, or - for standard output.")
+@options.path(
     "--store",
-    type=click.Path(dir_okay=False),
+    "Keeps each finished run, so that a stopped study resumes.",
     default="sciforest-study.db",
-    show_default=True,
-    help="Keeps each finished run, so that a stopped study resumes.",
 )
 @click.option("--retry-failed", is_flag=True, help="Repeat the stored runs that failed.")
 @options.SEED
-@click.option(
-    "--jobs", metavar="N", type=int, help="Processes.  [default: one per core, for large data]"
-)
+@options.number("--jobs", int, "Processes.  [default: one per core, for large data]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @options.column_options
 @options.read_options

@@ -8,10 +8,9 @@ from sciforest.jobs.options import DetectorOptions, Source
 
 
 @click.command()
-@options.source_options
-@click.option(
-    "--model", type=click.Path(dir_okay=False), required=True, help="Where to save the model."
-)
+@click.argument("file", required=False, type=options.INPUT)
+@options.dataset("FILE")
+@options.path("--model", "Where to save the model.", required=True)
 @options.detector_options
 @options.column_options
 @options.read_options

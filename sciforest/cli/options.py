@@ -30,6 +30,27 @@ def option_group(argument: str, bundle: Any, *options: Command) -> Callable[[Com
     return decorate
 
 
+def number(flag: str, kind: Any, text: str, default: Any = None, metavar: str = "N") -> Command:
+    # Click's own note of the default would spell out the range too.
+    text += "" if default is None else f"  [default: {default:g}]"
+    return click.option(flag, type=kind, metavar=metavar, default=default, help=text)
+
+
+def choice(flag: str, names: list[str], text: str, default: str) -> Command:
+    kind = click.Choice(names, case_sensitive=False)
+    return click.option(flag, type=kind, default=default, show_default=True, help=text)
+
+
+def path(flag: str, text: str, exists: bool = False, **more: Any) -> Command:
+    kind = click.Path(exists, dir_okay=False)
+    return click.option(flag, type=kind, show_default=True, help=text, **more)
+
+
+def output(text: str, default: str | None = None) -> Command:
+    kind = click.Path(dir_okay=False, allow_dash=True)
+    return click.option("--output", "-o", type=kind, default=default, help=text)
+
+
 def _separator(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
     names = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
     if text is None:
@@ -69,13 +90,7 @@ def _jobs(_context: click.Context, _option: click.Parameter, jobs: int) -> int:
     return jobs
 
 
-SEED = click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    metavar="N",
-    default=0,
-    help="Random seed.  [default: 0]",
-)
+SEED = number("--seed", click.IntRange(0, 2**32 - 1), "Random seed.", 0)
 
 FITTING = (
     click.option(
@@ -95,13 +110,7 @@ FITTING = (
 detector_options = option_group(
     "detecting",
     DetectorOptions,
-    click.option(
-        "--method",
-        type=click.Choice(list(METHODS), case_sensitive=False),
-        default=DetectorOptions.method,
-        show_default=True,
-        help="The detector.",
-    ),
+    choice("--method", list(METHODS), "The detector.", DetectorOptions.method),
     *FITTING,
 )
 
@@ -126,9 +135,7 @@ read_options = option_group(
     ReadOptions,
     click.option("--separator", metavar="CHAR", callback=_separator, help="Cell separator."),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
-    click.option(
-        "--skip", type=click.IntRange(0), metavar="N", help="Lines to skip above the table."
-    ),
+    number("--skip", click.IntRange(0), "Lines to skip above the table."),
     click.option(
         "--decimal",
         type=click.Choice(["point", "comma"]),
@@ -149,23 +156,14 @@ read_options = option_group(
     ),
 )
 
-
 # Goes last among a command's decorators, where it receives the groups above.
 as_source = option_group("source", Source)
+INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
 
-def source_options(command: Command) -> Command:
-    """FILE or --dataset, passed as `file` and `dataset`."""
-    command = click.option(
-        "--dataset", metavar="NAME", help="A public data set, such as wdbc, in place of FILE."
-    )(command)
-    path = click.Path(exists=True, dir_okay=False, allow_dash=True)
-    return click.argument("file", required=False, type=path)(command)
-
-
-def output_option(text: str, **more: Any) -> Command:
-    path = click.Path(dir_okay=False, allow_dash=True)
-    return click.option("--output", "-o", type=path, help=text, **more)
+def dataset(instead_of: str) -> Command:
+    text = f"A public data set, such as wdbc, in place of {instead_of}."
+    return click.option("--dataset", metavar="NAME", help=text)
 
 
 def refuse_options(names: list[str], reason: str) -> None:

@@ -12,26 +12,16 @@ _FITTING_OPTIONS = ["method", "contamination", "seed", "columns", "ignore", "cat
 
 
 @click.command()
-@options.source_options
-@click.option(
-    "--model",
-    type=click.Path(exists=True, dir_okay=False),
-    help="Score with a saved model instead of fitting to FILE.",
-)
-@options.output_option(
+@click.argument("file", required=False, type=options.INPUT)
+@options.dataset("FILE")
+@options.path("--model", "Score with a saved model instead of fitting to FILE.", exists=True)
+@options.output(
     "Write every row with its score: .csv, .tsv, .jsonl, .parquet, or - for standard output."
 )
-@click.option(
-    "--report",
-    type=click.Path(dir_okay=False),
-    help="Write an HTML page with the scores, the top rows and groups of similar anomalies.",
+@options.path(
+    "--report", "Write an HTML page with the scores, the top rows and groups of similar anomalies."
 )
-@click.option(
-    "--top",
-    type=click.IntRange(0),
-    metavar="N",
-    help="Rows to print.  [default: 10, or none with --output]",
-)
+@options.number("--top", click.IntRange(0), "Rows to print.  [default: 10, or none with --output]")
 @options.detector_options
 @options.column_options
 @options.read_options

@@ -15,48 +15,28 @@ from sciforest.jobs.options import StreamOptions
 _stream_options = options.option_group(
     "streaming",
     StreamOptions,
-    click.option(
+    options.number(
         "--window",
-        type=click.IntRange(20, 1_000_000),
-        metavar="N",
-        default=StreamOptions.window,
-        help="The latest rows to learn from.  [default: 4096]",
+        click.IntRange(20, 1_000_000),
+        "The latest rows to learn from.",
+        StreamOptions.window,
     ),
-    click.option(
+    options.number(
         "--warm-up",
-        type=click.IntRange(20),
-        metavar="N",
-        default=StreamOptions.warm_up,
-        help="The first rows, which get no score.  [default: 256]",
+        click.IntRange(20),
+        "The first rows, which get no score.",
+        StreamOptions.warm_up,
     ),
-    click.option(
-        "--trees",
-        type=click.Choice(["iforest", "sciforest"], case_sensitive=False),
-        default=StreamOptions.trees,
-        show_default=True,
-        help="The kind of tree.",
-    ),
+    options.choice("--trees", ["iforest", "sciforest"], "The kind of tree.", StreamOptions.trees),
     *options.FITTING,
 )
 
 
 @click.command()
-@click.argument("file", default="-", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-@options.output_option(
-    "Write to a .csv, .tsv or .jsonl file.  [default: standard output]", default="-"
-)
-@click.option(
-    "--checkpoint",
-    type=click.Path(dir_okay=False),
-    help="Save the stream's state here, and resume from it if it exists.",
-)
-@click.option(
-    "--checkpoint-every",
-    type=click.FloatRange(0),
-    metavar="SECONDS",
-    default=5.0,
-    help="Time between saves.  [default: 5]",
-)
+@click.argument("file", default="-", type=options.INPUT)
+@options.output("Write to a .csv, .tsv or .jsonl file.  [default: standard output]", "-")
+@options.path("--checkpoint", "Save the stream's state here, and resume from it if it exists.")
+@options.number("--checkpoint-every", click.FloatRange(0), "Time between saves.", 5.0, "SECONDS")
 @_stream_options
 @options.column_options
 @options.read_options

@@ -10,10 +10,8 @@ from dataclasses import dataclass, field
 from sciforest.files.chunks import CellChunk, Chunk, ObjectChunk
 from sciforest.files.file_table import column_names, unused_name
 from sciforest.files.opening import Opening
-from sciforest.files.writing import inert
+from sciforest.files.writing import N_REASONS, RESULT_NAMES, inert
 
-_ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]
-_N_REASONS = len(_ADDED) - 2
 # In cells that each follow a NUL: the start of one that `inert` needs to see.
 _SUSPECT = re.compile(r"\0(?:[\s=@]|[+-](?![0-9.,]++(?:[eE][+-]?[0-9]+)?\0))")
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -29,7 +27,7 @@ class Verdicts:
 
 def _added_names(own: Iterable[str]) -> list[str]:
     taken = set(map(str.lower, own))
-    return [unused_name(name, taken) for name in _ADDED]
+    return [unused_name(name, taken) for name in RESULT_NAMES]
 
 
 class DelimitedLines:
@@ -47,10 +45,10 @@ class DelimitedLines:
         scores = ["" if score is None else repr(score) for score in results.scores]
         if decimal == ",":
             scores = list(self._safe([score.replace(".", ",") for score in scores]))
-        unscored, normal = f"{mark * _N_REASONS}\n", f"false{mark * _N_REASONS}\n"
+        unscored, normal = f"{mark * N_REASONS}\n", f"false{mark * N_REASONS}\n"
         verdicts = [normal if score else unscored for score in scores]
         for at, names in results.reasons.items():
-            reasons = [*self._safe(names), *[""] * (_N_REASONS - len(names))]
+            reasons = [*self._safe(names), *[""] * (N_REASONS - len(names))]
             verdicts[at] = mark.join(["true", *reasons]) + "\n"
         columns = chunk.columns.values()
         if len(scores) == 1:  # as from a live pipe, where one check beats one for each column
@@ -79,15 +77,15 @@ class JsonLines:
             sources = chunk.sources
         else:
             sources = [_to_json({n: _typed(c) for n, c in row.items()}) for row in chunk.records()]
-        rows = chunk.records() if _added_names(chunk.names) != _ADDED else None
-        lines, ending = [], _ending(_ADDED)
+        rows = chunk.records() if _added_names(chunk.names) != RESULT_NAMES else None
+        lines, ending = [], _ending(RESULT_NAMES)
         for at, (source, score) in enumerate(zip(sources, results.scores, strict=True)):
             if rows:
                 ending = _ending(_added_names(rows[at]))
             if score is None:
                 values = _NULLS
             elif names := results.reasons.get(at):
-                values = (score, "true", *map(_to_json, names), *_NULLS)[: len(_ADDED)]
+                values = (score, "true", *map(_to_json, names), *_NULLS)[: len(RESULT_NAMES)]
             else:
                 values = (score, *_NORMAL)
             own = source[:-1].rstrip()
@@ -95,7 +93,7 @@ class JsonLines:
         return "".join(lines)
 
 
-_NULLS: tuple[object, ...] = ("null",) * len(_ADDED)
+_NULLS: tuple[object, ...] = ("null",) * len(RESULT_NAMES)
 _NORMAL = ("false", *_NULLS[2:])
 
 

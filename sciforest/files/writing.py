@@ -14,6 +14,12 @@ import duckdb
 from sciforest.core.atomic import atomic_path
 from sciforest.files.file_table import FileColumn, FileTable, literal, unused_name
 
+N_REASONS = 3
+RESULT_NAMES = [
+    "anomaly_score",
+    "is_anomaly",
+    *(f"anomaly_reason_{k + 1}" for k in range(N_REASONS)),
+]
 _FORMATS = {"csv": "csv", "txt": "csv", "tsv": "tsv", "tab": "tsv", "parquet": "parquet"} | {
     "jsonl": "jsonl",
     "ndjson": "jsonl",

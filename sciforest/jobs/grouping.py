@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 
 from sciforest.files.choice import TIMESTAMP
-from sciforest.jobs.reasons import N_REASONS, Leading, leading_reasons
+from sciforest.files.writing import N_REASONS
+from sciforest.jobs.reasons import Leading, leading_reasons
 from sciforest.jobs.scoring import Scoring
 from sciforest.report.contrasts import contrast_with
 from sciforest.report.findings import Group, Trait

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-N_REASONS = 3
+from sciforest.files.writing import N_REASONS
+
 _SMALLEST_SHARE = 0.05
 
 

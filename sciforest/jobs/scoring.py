@@ -9,9 +9,9 @@ import numpy as np
 from sciforest.files.choice import IDENTIFIER, TIMESTAMP, Choice
 from sciforest.files.features import batches, read_features, take
 from sciforest.files.file_table import FileColumn, FileTable, RowIds, literal
-from sciforest.files.writing import AddedColumn, Destination, write_table
+from sciforest.files.writing import N_REASONS, RESULT_NAMES, AddedColumn, Destination, write_table
 from sciforest.jobs.models import Training
-from sciforest.jobs.reasons import N_REASONS, Leading, leading_reasons
+from sciforest.jobs.reasons import Leading, leading_reasons
 from sciforest.report.findings import Reason, Summary, TopRow
 
 # Hands the batches back one by one, and so learns how far the work has come.
@@ -130,10 +130,8 @@ class Scoring:
     def write(self, destination: Destination) -> None:
         """Every row as it came, with its results."""
         features = self.choice.features
-        added = {"anomaly_score": AddedColumn("score"), "is_anomaly": AddedColumn("flagged")}
         names = ", ".join(literal(feature.column.name) for feature in features)
-        for rank in range(self._n_reasons):
-            sql = f"[{names}][reason{rank}]"
-            added[f"anomaly_reason_{rank + 1}"] = AddedColumn(sql, is_text=True)
+        columns = [AddedColumn("score"), AddedColumn("flagged")]
+        columns += [AddedColumn(f"[{names}][reason{k}]", True) for k in range(self._n_reasons)]
         plain = {feature.column for feature in features if feature.is_plain}
-        write_table(self.table, added, destination, plain)
+        write_table(self.table, dict(zip(RESULT_NAMES, columns, strict=False)), destination, plain)
