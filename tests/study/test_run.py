@@ -8,8 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sciforest import IForest, SCiForest, study
+from sciforest.core import outside
 from sciforest.detectors.index import Index
-from sciforest.jobs.methods import configure
 from sciforest.study import Contender
 
 
@@ -74,6 +74,16 @@ def test_a_failure_is_recorded_and_the_rest_go_on(subset):
     assert study.run(subset, contenders, store="s.db", retry_failed=True).n_reused == 3
 
 
+@pytest.mark.parametrize("tuned_on", [None, "auc"])
+def test_a_detector_that_always_fails_stays_in_the_summary(subset, tuned_on):
+    contenders = [Contender(Column(9), name="broken"), Contender(Column(), {"j": [0, 8, 9]})]
+    *others, last = study.run(subset, contenders).summary(tuned_on=tuned_on)
+    assert (last["algorithm"], last["runs"], last["failed"]) == ("broken", 0, 1)
+    assert np.isnan(last["auc"])
+    failed = {row["algorithm"]: row["failed"] for row in others}
+    assert failed == {"Column": 2, "Flag all": 0, "Flag nothing": 0}
+
+
 def test_budgets_are_recorded(subset):
     contenders = [Contender(Column(), row_budget=100), IForest(5)]
     for max_rows, rows in (None, [100, 300]), (200, [100, 200]):
@@ -101,7 +111,7 @@ def test_the_default_grid_shares_one_search_and_changes_no_score(data, subset, m
     X, y = data
     for contender in study.paper_contenders():
         setting = {name: values[4] for name, values in contender.grid.items()}
-        detector = configure(contender.detector, random_state=0, **setting)
+        detector = outside.seeded(contender.detector.set_params(**setting), 0)
         run = results.select(algorithm=contender.name).runs()[4 if setting else 0]
         assert run["auc"] == pytest.approx(roc_auc_score(y, detector.fit_score(X)))
 

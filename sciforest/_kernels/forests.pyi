@@ -1,0 +1,40 @@
+from typing import Any
+
+import numpy as np
+
+from sciforest._tree import draw_subsamples as draw_subsamples
+from sciforest._tree import grow_trees as grow_trees
+
+class Walker:
+    def __init__(self, forest: Any, one_in: int | None = None) -> None: ...
+    def path_lengths(self, X: np.ndarray, per_tree: bool) -> np.ndarray: ...
+
+def blame(walker: Walker, size: np.ndarray, centres: np.ndarray, X: np.ndarray) -> np.ndarray: ...
+
+class Attender:
+    def __init__(self, attended: Any, key_of: np.ndarray) -> None: ...
+    def inspect(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+
+class Router:
+    def __init__(
+        self,
+        attenders: tuple[Attender, ...],
+        factors: np.ndarray,
+        centroids: np.ndarray,
+        squared_radii: np.ndarray,
+        scaled: bool,
+    ) -> None: ...
+    def lengths(self, X: np.ndarray) -> np.ndarray: ...
+
+def attention_keys(
+    X: np.ndarray,
+    mean: np.ndarray,
+    deviation: np.ndarray,
+    leaf_rows: np.ndarray,
+    leaf_sizes: np.ndarray,
+    leaves_per_key: np.ndarray,
+) -> np.ndarray: ...
+def nearest(D: np.ndarray, mu: np.ndarray) -> np.ndarray: ...
+def k_means(
+    D: np.ndarray, start: np.ndarray, I_max: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...

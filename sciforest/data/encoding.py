@@ -1,0 +1,267 @@
+"""The one input layer: from a `Table` to finite float64 rows that no kernel can overflow on."""
+
+import warnings
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from sciforest.backends import Backend
+from sciforest.backends.threads import FEWEST_SHARED_ROWS, pieces
+from sciforest.data.schema import SAMPLE_ROWS, Schema
+from sciforest.data.table import Rows, Table, spread_rows
+from sciforest.storage.tags import require, require_array, stored
+
+LARGEST = 1e100  # values are clipped here, so squares and weighted sums stay finite
+_FLOAT64 = np.dtype(np.float64)
+_COMMON_END = 0.2  # as a share of the rows
+
+
+class InfiniteCell(ValueError):
+    """Keeps the row apart, so that whoever passed a part of a table can say where it lies."""
+
+    def __init__(self, row: int | str, cell: str) -> None:
+        super().__init__(row, cell)
+        self.row, self.cell = row, cell
+
+    def __str__(self) -> str:
+        advice = "replace infinities with a number, or with NaN for a gap"
+        return f"row {self.row}, {self.cell}; {advice}"
+
+
+class Encoded(NamedTuple):
+    """Rows ready for a detector, and what their numbers cannot say. None stands for nothing."""
+
+    X: np.ndarray  # rows x features
+    encoder: "Encoder"
+    tails: np.ndarray | None = None  # rows x columns: the share of training rows as rare as this
+    gaps: np.ndarray | None = None  # rows x columns: True where a value was filled in
+    # rows x columns: True far out of the training range; for a constant, at any other value
+    beyond: np.ndarray | None = None
+
+
+@stored("encoder")
+class Encoder:
+    """A schema, and for each feature what training showed of its values.
+
+    A feature x becomes x · 2^exponent - shift. Both are 0 unless the feature's scale or offset
+    is extreme, so ordinary numbers reach the detector bit for bit.
+    """
+
+    schema: Schema
+    median: np.ndarray  # fills gaps
+    exponent: np.ndarray
+    shift: np.ndarray
+    low: np.ndarray  # the training range
+    high: np.ndarray
+    common_ends: np.ndarray  # 2 x features: many rows hold exactly the lowest, the highest value
+    gap_share: np.ndarray  # per column
+    reach: float = 1000.0  # in training ranges; a value farther out is `Encoded.beyond`
+
+    @classmethod
+    def fit(cls, table: Table) -> tuple[Self, Table]:
+        """Learn from one pass and a bounded sample. Also returns the table aligned."""
+        schema = Schema.fit(table)
+        aligned = schema.align(table, "")
+        return cls.from_extremes(schema, aligned, *extremes(schema, aligned)), aligned
+
+    @classmethod
+    def from_extremes(
+        cls, schema: Schema, aligned: Table, low: np.ndarray, high: np.ndarray
+    ) -> Self:
+        """The rest of `fit`, which reads only a bounded sample of the table."""
+        rows = np.arange(min(aligned.n_rows, SAMPLE_ROWS))
+        if aligned.n_rows > SAMPLE_ROWS:
+            rows = np.asarray(spread_rows(aligned.n_rows, SAMPLE_ROWS))
+        thinning = min(1 + len(low) // 256, 1 + len(rows) // 256)  # sorting wide tables is slow
+        sample = schema.features(aligned, rows[::thinning])
+        low, high = np.where(low == low, low, 0), np.where(high == high, high, 0)
+        median, spread = _median_and_spread(sample)
+        # The sample may have missed every value of a sparse column.
+        median = np.where(median == median, median, low)
+        spread = np.where(spread > 0, spread, high / 2 - low / 2)
+
+        extreme = (spread > 0) & ((spread < 1e-50) | (spread > 1e50))
+        exponent = np.where(extreme, -np.frexp(spread)[1], 0).astype(np.int32)
+        offset = (spread > 0) & (np.abs(median) / 2**20 > spread)
+        shift = np.ldexp(np.where(offset, median, 0), exponent)
+        for j in schema.sources[np.abs(median) > 2**53].tolist():
+            _warn_if_integers_collapse(aligned, j)
+        gap_share = np.zeros(aligned.n_columns)
+        gap_share[schema.sources] = np.isnan(sample).mean(axis=0)
+        common_ends = np.array([sample == low, sample == high]).mean(axis=1) >= _COMMON_END
+        return cls(schema, median, exponent, shift, low, high, common_ends, gap_share)
+
+    def check(self) -> None:
+        shape = self.schema.sources.shape
+        for name in "median", "shift", "low", "high":
+            require_array(getattr(self, name), np.float64, shape, name)
+        require_array(self.exponent, np.int32, shape, "exponent")
+        require_array(self.common_ends, np.bool_, (2, *shape), "common values")
+        require_array(self.gap_share, np.float64, (len(self.schema.kinds),), "gap shares")
+        require(0 <= self.gap_share.min() <= self.gap_share.max() <= 1, "gap shares")
+        require((self.low <= self.high).all() and 0 < self.reach < np.inf, "column ranges")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.median)
+
+    def rescaled(self, values: np.ndarray) -> np.ndarray:
+        """Features in the units that detectors see, not yet clipped."""
+        with np.errstate(over="ignore"):
+            return np.ldexp(values, self.exponent) - self.shift
+
+    def at_common_end(self, X: np.ndarray) -> np.ndarray | None:
+        """Which encoded numbers hold an extreme value that many training rows shared."""
+        if not (common := self.common_ends & self._measured).any():
+            return None
+        low, high = np.where(common, self.rescaled(np.array([self.low, self.high])), np.nan)
+        return (low == X) | (high == X)
+
+    def refuse_overflowing_range(self, owner: str) -> None:
+        """For detectors that measure a column by the distance between its extremes."""
+        if (too_wide := self.high / 2 - self.low / 2 > np.finfo(float).max / 2).any():
+            feature = too_wide.argmax()
+            where = self.schema.describe(self.schema.sources[feature])
+            raise ValueError(
+                f"{where} runs from {self.low[feature]:g} "
+                f"to {self.high[feature]:g}, which overflows {owner}; replace such values with NaN"
+            )
+
+    @cached_property
+    def chunk_rows(self) -> int:
+        """How many rows to encode at a time."""
+        return _chunk_rows(self.n_features)
+
+    @cached_property
+    def _rescales(self) -> bool:
+        return bool(self.exponent.any() or self.shift.any())
+
+    @cached_property
+    def _measured(self) -> np.ndarray:
+        """Which features are their column's own number."""
+        return np.array([coder is None for coder in self.schema.coders])[self.schema.sources]
+
+    @cached_property
+    def _reach(self) -> np.ndarray:
+        """The lowest and highest value of each feature that is not `Encoded.beyond`."""
+        with np.errstate(over="ignore"):
+            margin = np.where(self._measured, self.reach * (self.high - self.low), np.inf)
+            return np.array([self.low - margin, self.high + margin])
+
+    @cached_property
+    def _ordinary(self) -> tuple[np.ndarray, np.ndarray]:
+        """Values between these need no filling, clipping or remark."""
+        return np.maximum(self._reach[0], -LARGEST), np.minimum(self._reach[1], LARGEST)
+
+    @cached_property
+    def _plain_bounds(self) -> bytes | None:
+        plain = self.schema.all_numbers and not self._rescales
+        return np.array(self._ordinary).tobytes() if plain else None
+
+    def is_encoded(self, X: Any, backend: Backend) -> bool:
+        """X is a small array that `encode` would leave as it is."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype is _FLOAT64
+            and (bounds := self._plain_bounds) is not None
+            and backend.is_within(X, bounds, FEWEST_SHARED_ROWS)
+        )
+
+    def encode(self, aligned: Table, rows: Rows) -> Encoded:
+        """Encode some rows of a table that `schema.align` returned."""
+        schema = self.schema
+        X = schema.features(aligned, rows)
+        tails = None if schema.all_numbers else schema.tails(aligned, rows, len(X))
+        if not self._rescales and _is_between(X, *self._ordinary):
+            return Encoded(X, self, tails)
+
+        def per_column(cells: np.ndarray) -> np.ndarray | None:
+            if not cells.any():
+                return None
+            columns = np.zeros((len(X), aligned.n_columns), bool)
+            columns[:, schema.sources] = cells  # a column's features agree
+            return columns
+
+        _refuse_infinities(X, aligned, rows, schema.sources)
+        gaps = np.isnan(X)
+        beyond = (self._reach[0] > X) | (self._reach[1] < X)
+        X = np.where(gaps, self.median, X)
+        if self._rescales:
+            X = self.rescaled(X)
+        X.clip(-LARGEST, LARGEST, X)
+        return Encoded(X, self, tails, per_column(gaps), per_column(beyond))
+
+
+def extremes(schema: Schema, aligned: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's lowest and highest value, or NaN if it has none. Refuses infinities."""
+    low = high = np.full(len(schema.sources), np.nan)
+    for rows in pieces(aligned.n_rows, _chunk_rows(len(low))):
+        X = schema.features(aligned, rows)
+        low, high = np.fmin(low, _reduce(np.fmin, X)), np.fmax(high, _reduce(np.fmax, X))
+        if np.isinf(low).any() or np.isinf(high).any():
+            _refuse_infinities(X, aligned, rows, schema.sources)
+    return low, high
+
+
+def _chunk_rows(n_features: int) -> int:
+    """Whole kernel blocks, few enough to stay in cache."""
+    return 1024 * min(8, 128 // n_features) or 256
+
+
+def _reduce(ufunc: np.ufunc, X: np.ndarray) -> np.ndarray:
+    """Reduce over rows. Laying 32 of them end to end makes NumPy fast on narrow tables."""
+    if X.shape[1] < 64 and (groups := len(X) // 32) > 1:
+        folded = ufunc.reduce(X[: 32 * groups].reshape(groups, -1)).reshape(32, -1)
+        X = np.concatenate([folded, X[32 * groups :]])
+    return ufunc.reduce(X)
+
+
+def _is_between(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:
+    least, most = (_reduce(np.minimum, X), _reduce(np.maximum, X)) if len(X) > 256 else (X, X)
+    return np.count_nonzero((low <= least) & (high >= most)) == least.size
+
+
+def _refuse_infinities(X: np.ndarray, table: Table, rows: Rows, sources: np.ndarray) -> None:
+    if (infinite := np.isinf(X)).any():
+        i, feature = np.argwhere(infinite)[0]
+        row = range(table.n_rows)[rows][i] if isinstance(rows, slice) else rows[i]
+        raise InfiniteCell(int(row), f"{table.describe(sources[feature])} is {X[i, feature]}")
+
+
+def refuse_infinite_cells(table: Table) -> None:
+    """The check that encoding makes, for callers that must know before they begin."""
+    whole = isinstance(table.data, np.ndarray)
+    for j, part in enumerate([table.data] if whole else table.data):
+        if isinstance(part, np.ndarray) and part.dtype.kind == "f":
+            for rows in pieces(table.n_rows, 8192):
+                if np.count_nonzero(np.isinf(X := part[rows])):
+                    sources = np.arange(j, table.n_columns)
+                    _refuse_infinities(X.reshape(len(X), -1), table, rows, sources)
+
+
+def _median_and_spread(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's lower median, and the 90th percentile of its non-zero half-deviations."""
+
+    def quantile(columns: np.ndarray, share: float) -> np.ndarray:
+        columns.sort()  # NaNs go last
+        last = np.maximum(np.count_nonzero(columns == columns, axis=1) - 1, 0)
+        return columns[np.arange(len(columns)), (last * share).astype(np.intp)]
+
+    columns = sample.T.copy()
+    median = quantile(columns, 0.5)
+    deviations = np.abs(columns[:, :: 1 + len(sample) // 128] / 2 - median[:, None] / 2)
+    deviations[deviations == 0] = np.nan
+    return median, quantile(deviations, 0.9)
+
+
+def _warn_if_integers_collapse(table: Table, j: int) -> None:
+    column = table.column(j)
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
+        distinct = np.unique(column[spread_rows(len(column), SAMPLE_ROWS)])
+        if len(np.unique(distinct.astype(np.float64))) < len(distinct):
+            warnings.warn(
+                f"{table.describe(j)} holds integers too large for float64 to tell apart; "
+                "subtract their common offset first",
+                stacklevel=2,
+            )
