@@ -8,8 +8,8 @@ import click
 from sciforest.cli import options
 from sciforest.cli.terminal import say, show_results
 from sciforest.files.options import ColumnOptions, ReadOptions
-from sciforest.jobs.methods import METHODS
 from sciforest.jobs.options import Source
+from sciforest.methods import METHODS
 
 _TABLE_OPTIONS = [*ColumnOptions.__annotations__, *ReadOptions.__annotations__, "per_attack"]
 

@@ -10,8 +10,8 @@ import click
 from click.core import ParameterSource
 
 from sciforest.files.options import ColumnOptions, ReadOptions
-from sciforest.jobs.methods import METHODS
 from sciforest.jobs.options import DetectorOptions, Source
+from sciforest.methods import METHODS
 
 Command = Callable[..., Any]
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import duckdb
 
-from sciforest.core.atomic import atomic_path
 from sciforest.files.file_table import FileColumn, FileTable, literal, unused_name
+from sciforest.storage.atomic import atomic_path
 
 N_REASONS = 3
 RESULT_NAMES = [

@@ -1,13 +1,13 @@
-"""A stream's checkpoint: the saved estimator, whose bookmark says where the command stood."""
+"""A stream's checkpoint: its saved state, with a bookmark that says where the job stood."""
 
 import json
 import zlib
 from dataclasses import dataclass, field
-from typing import Any
 
-import sciforest
+from sciforest.core import model_file
 from sciforest.files.live_columns import Evidence
 from sciforest.files.opening import Opening
+from sciforest.streaming.algorithm import Stream
 
 
 @dataclass
@@ -39,6 +39,9 @@ class Bookmark:
     held_rows: list[dict[str, str]] = field(default_factory=list)
 
 
+_PARTS = {"opening": Opening, "read": Extent, "written": Extent, "evidence": Evidence}
+
+
 def mismatch(path: str, problem: str) -> ValueError:
     return ValueError(
         f"cannot resume from {path}: {problem}. To start afresh, delete it or name another "
@@ -46,18 +49,18 @@ def mismatch(path: str, problem: str) -> ValueError:
     )
 
 
-def save_checkpoint(path: str, detector: Any, bookmark: Bookmark) -> None:
-    detector.bookmark_ = json.dumps(bookmark, default=vars)
+def save_checkpoint(path: str, detector: Stream, bookmark: Bookmark) -> None:
+    parts = {name: vars(getattr(bookmark, name)) for name in _PARTS}
+    detector.state_.position = vars(bookmark) | parts
     detector.save(path)
 
 
-def load_checkpoint(path: str, fresh: Bookmark, jobs: int) -> tuple[Any, Bookmark]:
-    """The estimator and its bookmark, if they suit the run that `fresh` describes."""
-    detector = sciforest.load(path, n_jobs=jobs)
+def load_checkpoint(path: str, fresh: Bookmark, jobs: int) -> tuple[Stream, Bookmark]:
+    """The stream and its bookmark, if they suit the run that `fresh` describes."""
+    saved = model_file.read(path)
     try:
-        saved = json.loads(detector.bookmark_)
-        parts = {"opening": Opening, "read": Extent, "written": Extent, "evidence": Evidence}
-        bookmark = Bookmark(**saved | {name: part(**saved[name]) for name, part in parts.items()})
+        place = json.loads(json.dumps(saved.state.position))  # with lists again, not tuples
+        bookmark = Bookmark(**place | {name: part(**place[name]) for name, part in _PARTS.items()})
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"{path} is a model, but not a checkpoint of `sciforest stream`; name another file"
@@ -72,4 +75,4 @@ def load_checkpoint(path: str, fresh: Bookmark, jobs: int) -> tuple[Any, Bookmar
             f"it belongs to {kinds[bookmark.is_file]}, {bookmark.source}, "
             f"and this run reads {kinds[fresh.is_file]}",
         )
-    return detector, bookmark
+    return Stream.resumed(saved, n_jobs=jobs), bookmark

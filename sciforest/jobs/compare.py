@@ -6,10 +6,10 @@ from typing import Any
 
 from sciforest import study
 from sciforest.files.writing import Destination
-from sciforest.jobs.methods import make_detector
 from sciforest.jobs.options import Source, check_writable, is_same_path
 from sciforest.jobs.subsets import intrusion_subsets, table_subsets
 from sciforest.jobs.wording import Say, count, shorten, silent
+from sciforest.methods import make_estimator
 
 _ROWS_WORTH_PROCESSES = 20_000  # Each process spends a second or two on its imports.
 _FAILURES_SHOWN = 5
@@ -63,7 +63,7 @@ def compare(
 def _contenders(
     methods: Sequence[str], grid: Mapping[str, list[Any]], row_budget: int | None
 ) -> list[study.Contender]:
-    contenders = [study.Contender.with_standard_grid(make_detector(name)) for name in methods]
+    contenders = [study.Contender.with_standard_grid(make_estimator(name)) for name in methods]
     contenders = contenders or study.default_contenders()
     unused = set(grid)
     for contender in contenders:

@@ -1,9 +1,9 @@
 """Learn from one file, to score others later."""
 
 from pathlib import Path
-from typing import Any
 
 from sciforest.core import model_file
+from sciforest.core.model import Model
 from sciforest.jobs.inputs import open_input
 from sciforest.jobs.models import learn
 from sciforest.jobs.options import DEFAULT_DETECTOR, DetectorOptions, Source, check_writable
@@ -12,7 +12,7 @@ from sciforest.jobs.wording import Say, silent
 
 def fit(
     source: Source, model: str, detecting: DetectorOptions = DEFAULT_DETECTOR, say: Say = silent
-) -> Any:
+) -> Model:
     """Fit a model, save it at the path `model` and return it."""
     check_writable(model, source.file)
     # In `sciforest fit --model a.csv b.csv`, the first name is surely another table.
@@ -20,5 +20,5 @@ def fit(
         raise ValueError(f"will not write over {model}: it is not a model. Choose another name")
     with open_input(source, detecting.jobs, say) as (table, choosing):
         fitted, _, _ = learn(table, choosing, detecting, say, every_row=False)
-    fitted.detector.save(model)
+    model_file.write(fitted, model)
     return fitted

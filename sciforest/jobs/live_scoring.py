@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from sciforest.core.tables import Table
+from sciforest.data.table import Table
 from sciforest.files.chunks import Chunk, Complaint, ObjectChunk
 from sciforest.files.features import take
 from sciforest.files.live_columns import LiveColumns
 from sciforest.files.live_writing import Verdicts
 from sciforest.jobs.checkpoint import Bookmark
 from sciforest.jobs.reasons import leading_reasons
+from sciforest.streaming.algorithm import Stream
 
 
 def score_chunk(
-    detector: Any, columns: LiveColumns, bookmark: Bookmark, chunk: Chunk
+    detector: Stream, columns: LiveColumns, bookmark: Bookmark, chunk: Chunk
 ) -> tuple[Verdicts, list[Complaint]]:
     """The chunk's results, and remarks on stray cells and totals."""
     results = Verdicts()
@@ -53,7 +54,7 @@ def score_chunk(
     return results, remarks
 
 
-def _process(detector: Any, X: dict[str, np.ndarray], n_rows: int, results: Verdicts) -> None:
+def _process(detector: Stream, X: dict[str, np.ndarray], n_rows: int, results: Verdicts) -> None:
     # A refresh replaces the model, and rows must be explained by the one that scored them.
     scorer = copy(detector) if n_rows == detector.rows_until_refresh_ else detector
     scores, alarms = detector.process(_as_table(X), return_alarms=True)
@@ -66,7 +67,7 @@ def _process(detector: Any, X: dict[str, np.ndarray], n_rows: int, results: Verd
 
 
 def _as_table(X: dict[str, np.ndarray]) -> Any:
-    """Numbers alone go as one matrix, which the estimator takes fastest."""
+    """Numbers alone go as one matrix, which the stream takes fastest."""
     if any(values.dtype.kind != "f" for values in X.values()):
         return X
     matrix = np.array(list(X.values())).T

@@ -1,18 +1,19 @@
-"""Get a model, and the features it takes from a table."""
+"""Get a model, and the features that it takes from a table."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-import sciforest
+from sciforest.core import model_file
+from sciforest.core.model import Model
 from sciforest.files.choice import Choice, choose_columns, match_columns
 from sciforest.files.features import CategoryFeature, read_features
 from sciforest.files.file_table import FileColumn, FileTable, RowIds
 from sciforest.files.options import ColumnOptions
 from sciforest.jobs.inputs import describe_choice
-from sciforest.jobs.methods import configure, make_detector
 from sciforest.jobs.options import DetectorOptions
 from sciforest.jobs.wording import Say
+from sciforest.methods import make_method
 
 _FIT_CELLS = 10_000_000
 _FIT_ROWS = range(2_000, 1_000_000)
@@ -26,60 +27,43 @@ class Training(NamedTuple):
     scores: np.ndarray
 
 
-class _Fitted:
-    """A fitted estimator, as the jobs use it."""
-
-    def __init__(self, detector: Any) -> None:
-        self.detector, self.title = detector, type(detector).__name__
-        self.threshold, self.explains = detector.threshold_, hasattr(detector, "explain")
-
-    def score(self, X: Any, _backend: Any) -> np.ndarray:
-        return self.detector.anomaly_score(X)
-
-    def blame(self, X: Any, _backend: Any) -> np.ndarray:
-        return self.detector.explain(X)
-
-
 def learn(
     table: FileTable, choosing: ColumnOptions, detecting: DetectorOptions, say: Say, every_row: bool
-) -> tuple[Any, Choice, Training]:
+) -> tuple[Model, Choice, Training]:
     """Learn from all rows, or from a sample from all through a large table."""
     choice = choose_columns(table, choosing)
     describe_choice(choice, say)
-    detector = make_detector(
+    method = make_method(
         detecting.method,
         contamination=detecting.contamination,
         random_state=detecting.seed,
         n_jobs=detecting.jobs,
     )
     limit = min(max(_FIT_CELLS // len(choice.features), _FIT_ROWS.start), _FIT_ROWS.stop)
-    budget = getattr(detector, "row_budget", None)
-    rows = table.sample(min(limit, budget or limit), detecting.seed)
+    rows = table.sample(min(limit, method.row_budget or limit), detecting.seed)
     if len(rows) < table.n_rows:
-        why = f", since {type(detector).__name__} is slow on more" if len(rows) == budget else ""
+        why = f", since {method.title} is slow on more" if len(rows) == method.row_budget else ""
         say(f"Fitting to a sample of {len(rows):,} rows{why}")
     X = read_features(table, choice.features, rows)
-    scores = detector.fit_score(X)
-    return _Fitted(detector), choice, Training(rows, X, scores)
+    model, scores = method.learn(X, every_row=every_row)
+    return model, choice, Training(rows, X, scores)
 
 
 def load_model(
-    path: str, table: FileTable, label: FileColumn | None, jobs: int, say: Say
-) -> tuple[Any, Choice]:
+    path: str, table: FileTable, label: FileColumn | None, say: Say
+) -> tuple[Model, Choice]:
     """Load a saved model and find its columns in the table."""
-    detector = configure(sciforest.load(path), n_jobs=jobs)
-    names = list(getattr(detector, "feature_names_in_", ()))
-    if isinstance(detector, sciforest.StreamingAMCIForest):
-        detector, names = _latest_model(detector, names, path)
+    model, names = _read(path)
+    schema = model.encoder.schema
     if not names:
         names = [column.name for column in table.columns if column != label]
-        if len(names) != detector.n_features_in_:
+        if len(names) != len(schema.kinds):
             raise ValueError(
-                f"{path} was fitted to {detector.n_features_in_} columns without names, so it "
+                f"{path} was fitted to {len(schema.kinds)} columns without names, so it "
                 f"needs exactly those, in order; {table.name} has {len(names)}"
             )
-    choice = match_columns(table, names, detector.feature_kinds_)
-    for feature, coder in zip(choice.features, detector.encoder_.schema.coders, strict=True):
+    choice = match_columns(table, names, schema.kinds)
+    for feature, coder in zip(choice.features, schema.coders, strict=True):
         if isinstance(feature, CategoryFeature):
             feature.spell_as(filter(None, coder.labels))
     if label in [feature.column for feature in choice.features]:
@@ -87,11 +71,15 @@ def load_model(
     if label:
         choice.left_out[label] = "the label"
     describe_choice(choice, say)
-    return _Fitted(detector), choice
+    return model, choice
 
 
-def _latest_model(stream: Any, names: list[str], path: str) -> tuple[Any, list[str]]:
-    """The forest that would score a saved stream's next row, and the names of its columns."""
-    if stream.model_ is None:
+def _read(path: str) -> tuple[Model, list[str]]:
+    """A model, or the one that would score a saved stream's next row, and its columns' names."""
+    saved = model_file.read(path)
+    if isinstance(saved, Model):
+        return saved, list(saved.encoder.schema.names or ())
+    if saved.state.model is None:
         raise ValueError(f"{path} holds a stream that is still warming up, so it has no model yet")
-    return stream.model_, [names[at] for at in stream.learned_columns_ if names]
+    names = saved.state.memory.columns.names
+    return saved.state.model, [names[at] for at in saved.state.learned_columns if names]

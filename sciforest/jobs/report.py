@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sciforest.core.atomic import atomic_path
 from sciforest.core.score_axis import ScoreAxis
 from sciforest.jobs import grouping
 from sciforest.jobs.inputs import describe_choice
 from sciforest.jobs.scoring import Scoring
 from sciforest.report.findings import Findings
 from sciforest.report.page import render
+from sciforest.storage.atomic import atomic_path
 
 _BINS = 72
 _HISTOGRAM_BATCH = 2**20

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sciforest import backends
 from sciforest.files.labels import Labels
 from sciforest.files.writing import Destination
 from sciforest.jobs.accuracy import Accuracy, accuracy_of
@@ -48,11 +49,11 @@ def score(
         label = table.column(choosing.label) if choosing.label else None
         labels = Labels(table, label, choosing.normal_label) if label else None
         if model:
-            fitted, choice = load_model(model, table, label, detecting.jobs, say)
+            fitted, choice = load_model(model, table, label, say)
             training = None
         else:
             fitted, choice, training = learn(table, choosing, detecting, say, every_row=True)
-        scoring = Scoring(table, choice, label, fitted, None)
+        scoring = Scoring(table, choice, label, fitted, backends.named("cython", detecting.jobs))
         scoring.run(training, bool(output), progress)
 
         accuracy = None

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from sciforest.backends import Backend
+from sciforest.core.model import Model
 from sciforest.files.choice import IDENTIFIER, TIMESTAMP, Choice
 from sciforest.files.features import batches, read_features, take
 from sciforest.files.file_table import FileColumn, FileTable, RowIds, literal
@@ -28,8 +29,8 @@ class Scoring:
     table: FileTable
     choice: Choice
     label: FileColumn | None
-    model: Any
-    backend: Any
+    model: Model
+    backend: Backend
 
     def run(self, training: Training | None, with_reasons: bool, progress: Progress) -> None:
         """Explaining a row costs more than scoring it, so only flagged rows get reasons."""

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from sciforest import StreamingAMCIForest
 from sciforest.files.lines import LineSource
 from sciforest.files.live_columns import LiveColumns
 from sciforest.files.live_writing import DelimitedLines, JsonLines
@@ -22,6 +21,7 @@ from sciforest.jobs.live_scoring import score_chunk
 from sciforest.jobs.options import OptionError, StreamOptions, check_writable, is_same_path
 from sciforest.jobs.sink import Sink, check_standard_output
 from sciforest.jobs.wording import Say, count, silent
+from sciforest.streaming.algorithm import Stream
 
 _FEW = 20  # malformed lines
 _PATIENCE_SECONDS = 0.05  # for more of a pipe's first lines, before guessing its layout
@@ -90,8 +90,8 @@ def _settings(plan: StreamPlan, form: str | None) -> dict[str, str]:
     return settings
 
 
-def _new_detector(streaming: StreamOptions) -> StreamingAMCIForest:
-    detector = StreamingAMCIForest(
+def _new_detector(streaming: StreamOptions) -> Stream:
+    detector = Stream(
         window_size=streaming.window,
         warm_up=streaming.warm_up,
         changing_columns=True,

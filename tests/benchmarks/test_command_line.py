@@ -107,6 +107,12 @@ def test_a_saved_model(benchmark, tmp_path, command):
 
 
 @pytest.mark.benchmark(group="command line: start-up")
+def test_scoring_a_small_file(benchmark, tmp_path):
+    command = (*SCIFOREST, "score", gaussian_csv(tmp_path / "in.csv", 200))
+    benchmark.pedantic(peak_megabytes, command, rounds=5)
+
+
+@pytest.mark.benchmark(group="command line: start-up")
 def test_importing_scikit_learn(benchmark):
     benchmark.pedantic(peak_megabytes, (sys.executable, "-c", "import sklearn.base"), rounds=3)
 

@@ -58,17 +58,17 @@ def save():
 
 
 class NearestRow:
-    """A neighbour method with no `explain`, whose scores have no upper bound."""
+    """A neighbour method and its model, with no blame and no upper bound on its scores."""
 
-    row_budget = None
+    title, row_budget, explains = "NearestRow", None, False
 
-    def fit_score(self, X):
+    def learn(self, X, every_row):
         self.rows = np.column_stack(list(X.values()))
         scores = np.sort(cdist(self.rows, self.rows))[:, 1]
-        self.threshold_ = np.quantile(scores, 0.9)
-        return scores
+        self.threshold = np.quantile(scores, 0.9)
+        return self, scores
 
-    def anomaly_score(self, X):
+    def score(self, X, backend):
         return cdist(np.column_stack(list(X.values())), self.rows).min(axis=1)
 
 
@@ -76,5 +76,5 @@ class NearestRow:
 def nearest_row(monkeypatch):
     """The detector that the command will use."""
     detector = NearestRow()
-    monkeypatch.setattr(models, "make_detector", lambda *_, **__: detector)
+    monkeypatch.setattr(models, "make_method", lambda *_, **__: detector)
     return detector

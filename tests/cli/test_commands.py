@@ -14,6 +14,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import sciforest
 from sciforest import datasets
 from sciforest.files import features
+from sciforest.forests.paths import Paths
 from sciforest.jobs import models
 
 ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]
@@ -249,10 +250,13 @@ def test_no_fitted_row_is_its_own_neighbour(run, save, nearest_row, monkeypatch,
 @pytest.mark.parametrize("fit_rows", [120, 1000])
 def test_a_forest_scores_each_row_once(run, log, save, monkeypatch, fit_rows):
     monkeypatch.setattr(models, "_FIT_ROWS", range(50, fit_rows))
-    counts, score = [], sciforest.SCiForest._score
-    monkeypatch.setattr(
-        sciforest.SCiForest, "_score", lambda f, rows: counts.append(len(rows.X)) or score(f, rows)
-    )
+    counts, score = [], Paths.score
+
+    def counted(scorer, rows, backend):
+        counts.append(len(rows.X))
+        return score(scorer, rows, backend)
+
+    monkeypatch.setattr(Paths, "score", counted)
     run("score", save(log), "--method", "sciforest")
     assert sum(counts) == 200
 

@@ -222,7 +222,7 @@ def test_keys_that_never_repeat_do_not_pile_up(stream):
     objects = [{"a": i % 7} | {f"k{i}-{j}": 1 for j in range(5)} for i in range(1024)]
     stream(json_lines(objects), "--checkpoint", "state.npz")
     state = sciforest.load("state.npz")
-    assert len(json.loads(state.bookmark_)["evidence"]["waiting"]) == 1000
+    assert len(state.state_.position["evidence"]["waiting"]) == 1000
     assert list(state.feature_names_in_) == ["a"]
 
 

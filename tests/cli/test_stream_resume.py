@@ -143,6 +143,20 @@ def test_pipes_add_up_to_one_stream_with_or_without_their_header(run):
     assert Path("out.csv").read_text() == run("stream", *SMALL, stdin="".join(rows)).stdout
 
 
+def test_a_checkpoint_of_format_1_resumes(run):
+    """Version 0.1.0 made it from the first 60 of these rows."""
+    Path("state.npz").write_bytes(Path(__file__).with_name("format-1-checkpoint.npz").read_bytes())
+    rows = numbers(75)
+    resumed = run("stream", *SMALL, "--checkpoint", "state.npz", stdin="".join(rows[61:]))
+    assert "Resuming from state.npz after 60 rows" in resumed.stderr
+    header, *results = resumed.stdout.splitlines()
+    assert header.startswith("a,b,anomaly_score")
+    assert [result.split(",")[:2] for result in results] == [
+        r.strip().split(",") for r in rows[61:]
+    ]
+    assert all(0 < float(result.split(",")[2]) < 1 for result in results)
+
+
 def test_a_killed_pipe_keeps_its_results_and_forgets_the_unsaved_rows(run, monkeypatch):
     rows = numbers(150)
     run("stream", *SMALL, *KEPT, stdin="".join(rows[:61]))
