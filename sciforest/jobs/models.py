@@ -6,6 +6,7 @@ import numpy as np
 
 from sciforest.core import model_file
 from sciforest.core.model import Model
+from sciforest.data.categories import Vocabulary
 from sciforest.files.choice import Choice, choose_columns, match_columns
 from sciforest.files.features import CategoryFeature, read_features
 from sciforest.files.file_table import FileColumn, FileTable, RowIds
@@ -64,7 +65,7 @@ def load_model(
             )
     choice = match_columns(table, names, schema.kinds)
     for feature, coder in zip(choice.features, schema.coders, strict=True):
-        if isinstance(feature, CategoryFeature):
+        if isinstance(feature, CategoryFeature) and isinstance(coder, Vocabulary):
             feature.spell_as(filter(None, coder.labels))
     if label in [feature.column for feature in choice.features]:
         raise ValueError(f"{path} learned from the label column; fit it again with --label")
