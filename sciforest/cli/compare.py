@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from sciforest.cli import options
-from sciforest.cli.methods import METHODS, make_detector
-from sciforest.cli.terminal import count, say
-from sciforest.tables.options import ColumnOptions, ReadOptions
+from sciforest.cli.terminal import say, show_results
+from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.jobs.options import Source
+from sciforest.methods import METHODS
 
-_ROWS_WORTH_PROCESSES = 20_000  # Each process spends a second or two on its imports.
 _TABLE_OPTIONS = [*ColumnOptions.__annotations__, *ReadOptions.__annotations__, "per_attack"]
 
 
@@ -36,12 +36,11 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(exists=True, allow_dash=True))
-@click.option(
-    "--dataset", metavar="NAME", help="A public data set, such as wdbc, in place of FILES."
-)
+@options.dataset("FILES")
 @click.option("--per-attack", is_flag=True, help="Make a subset for each value of --label.")
 @click.option(
     "--method",
+    "methods",
     metavar="A,B",
     multiple=True,
     callback=_methods,
@@ -54,13 +53,12 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
     callback=_grid,
     help="Values of a parameter to try in each detector that has it. Repeatable.",
 )
-@click.option(
+@options.number(
     "--row-budget",
-    type=click.IntRange(4),
-    metavar="N",
-    help="Rows for the quadratic and cubic detectors, in place of their own budgets.",
+    click.IntRange(4),
+    "Rows for the quadratic and cubic detectors, in place of their own budgets.",
 )
-@click.option("--max-rows", type=click.IntRange(4), metavar="N", help="Rows for any detector.")
+@options.number("--max-rows", click.IntRange(4), "Rows for any detector.")
 @click.option(
     "--by",
     type=click.Choice(["algorithm", "family", "attack", "category", "dataset"], False),
@@ -68,145 +66,46 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
     help="Group the medians by this. Repeatable.  [default: algorithm]",
 )
 @click.option("--sensitivity", is_flag=True, help="Also show how much AUC depends on the setting.")
-@click.option(
-    "--beta",
-    type=click.FloatRange(0, 1e6, min_open=True),
-    metavar="B",
-    default=1.0,
-    help="Weight of recall in the F-score.  [default: 1]",
+@options.number(
+    "--beta", click.FloatRange(0, 1e6, min_open=True), "Weight of recall in the F-score.", 1.0, "B"
 )
-@click.option(
-    "--positive",
-    type=click.Choice(["attack", "normal"], False),
-    default="attack",
-    show_default=True,
-    help="The class that precision and recall count.",
+@options.choice(
+    "--positive", ["attack", "normal"], "The class that precision and recall count.", "attack"
 )
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, allow_dash=True),
-    help="Write every run: .csv, .tsv, .jsonl, .parquet, or - for standard output.",
-)
-@click.option(
+@options.output("Write every run: .csv, .tsv, .jsonl, .parquet, or - for standard output.")
+@options.path(
     "--store",
-    type=click.Path(dir_okay=False),
+    "Keeps each finished run, so that a stopped study resumes.",
     default="sciforest-study.db",
-    show_default=True,
-    help="Keeps each finished run, so that a stopped study resumes.",
 )
 @click.option("--retry-failed", is_flag=True, help="Repeat the stored runs that failed.")
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    metavar="N",
-    default=0,
-    help="Random seed.  [default: 0]",
-)
-@click.option(
-    "--jobs", metavar="N", type=int, help="Processes.  [default: one per core, for large data]"
-)
+@options.SEED
+@options.number("--jobs", int, "Processes.  [default: one per core, for large data]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @options.column_options
 @options.read_options
-def compare(
-    files: tuple[str, ...],
-    dataset: str | None,
-    per_attack: bool,
-    method: list[str],
-    grid: dict[str, list[Any]],
-    row_budget: int | None,
-    max_rows: int | None,
-    by: tuple[str, ...],
-    sensitivity: bool,
-    beta: float,
-    positive: str,
-    output: str | None,
-    store: str,
-    retry_failed: bool,
-    seed: int,
-    jobs: int | None,
-    scheduler: str | None,
-    choosing: ColumnOptions,
-    reading: ReadOptions,
-) -> None:
+def compare(files: tuple[str, ...], by: tuple[str, ...], sensitivity: bool, **given: Any) -> None:
     """Rank detectors on labelled data, over a grid of settings.
 
     With --label, FILES are your own tables. Without it, they are KDD Cup 99, NSL-KDD, UNSW-NB15,
     ADFA-LD or ISCX2012 files, which are split into one subset per attack.
     """
+    dataset, reading, choosing = map(given.pop, ("dataset", "reading", "choosing"))
     if bool(files) == bool(dataset):
         raise click.UsageError("give either FILES or --dataset NAME")
-    if jobs is not None and jobs < 1 and jobs != -1:
+    if (jobs := given["jobs"]) is not None and jobs < 1 and jobs != -1:
         raise click.BadParameter("give 1 or more, or -1 for one per core", param_hint="--jobs")
-    if scheduler:
+    if given["scheduler"]:
         options.refuse_options(["jobs"], "has no effect with --scheduler: the cluster decides")
     if not (choosing.label or dataset):
         options.refuse_options(_TABLE_OPTIONS, "needs --label")
-    _check_destinations(output, store, files)
 
-    from sciforest import study
-    from sciforest.cli.ranking import failure_notes, ranking, sensitivity_table
-    from sciforest.cli.subsets import intrusion_subsets, table_subsets
+    from sciforest.cli.ranking import ranking, sensitivity_table
+    from sciforest.jobs.compare import compare
 
-    contenders = _contenders(method, grid, row_budget)
-    if choosing.label or dataset:
-        subsets = table_subsets(files, dataset, reading, choosing, per_attack)
-    else:
-        subsets = intrusion_subsets(files)
-    if jobs is None and sum(len(subset.y) for subset in subsets) >= _ROWS_WORTH_PROCESSES:
-        jobs = -1
-    say(f"Comparing {count(len(contenders), 'detector')} on {count(len(subsets), 'subset')}")
-    results = study.run(
-        subsets,
-        contenders,
-        store=store,
-        seed=seed,
-        max_rows=max_rows,
-        n_jobs=jobs,
-        scheduler=scheduler,
-        retry_failed=retry_failed,
-    )
-    say(f"{count(len(results), 'run')} in {store}, of which {results.n_reused:,} were there before")
-    for note in failure_notes(results):
-        say(note)
-    if output:
-        results.export(output, beta=beta, positive=positive)
-    if not results.summary("dataset"):
-        raise ValueError("every detector failed")
+    sources = [Source(file, dataset, reading, choosing) for file in files or [None]]
+    results = compare(sources, **given, say=say, progress=True)
+    beta, positive = given["beta"], given["positive"]
     tables = [ranking(results, name, beta, positive) for name in by or ["algorithm"]]
     tables += [sensitivity_table(results)] if sensitivity else []
-    click.echo(err=True)
-    click.echo("\n\n".join("\n".join(lines) for lines in tables), err=output == "-")
-    if output and output != "-":
-        say(f"Wrote {output}")
-
-
-def _check_destinations(output: str | None, store: str, files: tuple[str, ...]) -> None:
-    from pathlib import Path
-
-    from sciforest.tables.writing import Destination
-
-    options.check_writable(store, *files)
-    if output and Destination.from_name(output).path != "-":
-        options.check_writable(output, *files)
-        if Path(output).resolve() == Path(store).resolve():
-            raise ValueError(f"will not write to {output}: it is the result store")
-
-
-def _contenders(
-    methods: list[str], grid: dict[str, list[Any]], row_budget: int | None
-) -> list[Any]:
-    from sciforest.study import Contender, default_contenders
-
-    contenders = [Contender.with_standard_grid(make_detector(method)) for method in methods]
-    contenders = contenders or default_contenders()
-    unused = set(grid)
-    for contender in contenders:
-        own = {name: grid[name] for name in grid.keys() & contender.detector.get_params()}
-        contender.grid = {**contender.grid, **own}
-        contender.row_budget = contender.row_budget and (row_budget or contender.row_budget)
-        unused -= set(own)
-    if unused:
-        raise ValueError(f"none of these detectors has a parameter {min(unused)!r}")
-    return contenders
+    show_results(["\n\n".join(map("\n".join, tables))], given["output"])

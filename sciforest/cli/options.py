@@ -3,25 +3,17 @@
 import functools
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from pathlib import Path
+from dataclasses import fields
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from sciforest.cli.methods import METHODS
-from sciforest.tables.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.jobs.options import DetectorOptions, Source
+from sciforest.methods import METHODS
 
 Command = Callable[..., Any]
-
-
-@dataclass(frozen=True)
-class DetectorOptions:
-    method: str
-    contamination: float | str
-    seed: int
-    jobs: int
 
 
 def option_group(argument: str, bundle: Any, *options: Command) -> Callable[[Command], Command]:
@@ -36,6 +28,27 @@ def option_group(argument: str, bundle: Any, *options: Command) -> Callable[[Com
         return functools.reduce(lambda inner, option: option(inner), reversed(options), bundled)
 
     return decorate
+
+
+def number(flag: str, kind: Any, text: str, default: Any = None, metavar: str = "N") -> Command:
+    # Click's own note of the default would spell out the range too.
+    text += "" if default is None else f"  [default: {default:g}]"
+    return click.option(flag, type=kind, metavar=metavar, default=default, help=text)
+
+
+def choice(flag: str, names: list[str], text: str, default: str) -> Command:
+    kind = click.Choice(names, case_sensitive=False)
+    return click.option(flag, type=kind, default=default, show_default=True, help=text)
+
+
+def path(flag: str, text: str, exists: bool = False, **more: Any) -> Command:
+    kind = click.Path(exists, dir_okay=False)
+    return click.option(flag, type=kind, show_default=True, help=text, **more)
+
+
+def output(text: str, default: str | None = None) -> Command:
+    kind = click.Path(dir_okay=False, allow_dash=True)
+    return click.option("--output", "-o", type=kind, default=default, help=text)
 
 
 def _separator(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
@@ -77,6 +90,8 @@ def _jobs(_context: click.Context, _option: click.Parameter, jobs: int) -> int:
     return jobs
 
 
+SEED = number("--seed", click.IntRange(0, 2**32 - 1), "Random seed.", 0)
+
 FITTING = (
     click.option(
         "--contamination",
@@ -86,13 +101,7 @@ FITTING = (
         callback=_contamination,
         help="Share of the fitted rows to flag, such as 0.01 or 1%.",
     ),
-    click.option(
-        "--seed",
-        type=click.IntRange(0, 2**32 - 1),
-        metavar="N",
-        default=0,
-        help="Random seed.  [default: 0]",
-    ),
+    SEED,
     click.option(
         "--jobs", metavar="N", default=-1, callback=_jobs, help="Threads.  [default: one per core]"
     ),
@@ -101,13 +110,7 @@ FITTING = (
 detector_options = option_group(
     "detecting",
     DetectorOptions,
-    click.option(
-        "--method",
-        type=click.Choice(list(METHODS), case_sensitive=False),
-        default="blend",
-        show_default=True,
-        help="The detector.",
-    ),
+    choice("--method", list(METHODS), "The detector.", DetectorOptions.method),
     *FITTING,
 )
 
@@ -132,9 +135,7 @@ read_options = option_group(
     ReadOptions,
     click.option("--separator", metavar="CHAR", callback=_separator, help="Cell separator."),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
-    click.option(
-        "--skip", type=click.IntRange(0), metavar="N", help="Lines to skip above the table."
-    ),
+    number("--skip", click.IntRange(0), "Lines to skip above the table."),
     click.option(
         "--decimal",
         type=click.Choice(["point", "comma"]),
@@ -155,14 +156,14 @@ read_options = option_group(
     ),
 )
 
+# Goes last among a command's decorators, where it receives the groups above.
+as_source = option_group("source", Source)
+INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
-def source_options(command: Command) -> Command:
-    """FILE or --dataset, passed as `file` and `dataset`."""
-    command = click.option(
-        "--dataset", metavar="NAME", help="A public data set, such as wdbc, in place of FILE."
-    )(command)
-    path = click.Path(exists=True, dir_okay=False, allow_dash=True)
-    return click.argument("file", required=False, type=path)(command)
+
+def dataset(instead_of: str) -> Command:
+    text = f"A public data set, such as wdbc, in place of {instead_of}."
+    return click.option("--dataset", metavar="NAME", help=text)
 
 
 def refuse_options(names: list[str], reason: str) -> None:
@@ -171,16 +172,3 @@ def refuse_options(names: list[str], reason: str) -> None:
     for name in names:
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
             raise click.UsageError(f"--{name.replace('_', '-')} {reason}")
-
-
-def check_writable(path: str, *inputs: str | None) -> None:
-    """Refuse, before any work, to write over an input or where no file can go."""
-    target = Path(path)
-    if not target.resolve().parent.is_dir():
-        raise ValueError(f"cannot write {path}: its folder does not exist")
-    if not target.exists():
-        return
-    for source in filter(None, inputs):
-        # Descriptor 0 is the input file itself under `< data.csv`.
-        if os.path.samestat(target.stat(), os.stat(0 if source == "-" else source)):
-            raise ValueError(f"will not write to {path}: it is an input of this command")

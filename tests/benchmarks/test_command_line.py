@@ -13,10 +13,10 @@ import pytest
 
 import sciforest
 from sciforest.cli import main
-from sciforest.tables.choice import choose_columns
-from sciforest.tables.features import read_features
-from sciforest.tables.options import ColumnOptions
-from sciforest.tables.sources import open_table
+from sciforest.files.choice import choose_columns
+from sciforest.files.features import read_features
+from sciforest.files.options import ColumnOptions
+from sciforest.files.sources import open_table
 
 SCIFOREST = [sys.executable, "-m", "sciforest"]
 SCRIPT = """
@@ -104,6 +104,12 @@ def test_a_saved_model(benchmark, tmp_path, command):
     peak_megabytes(*fit)
     timed = fit if command == "fit" else [*SCIFOREST, "score", source, "--model", model]
     benchmark.pedantic(peak_megabytes, timed, rounds=3)
+
+
+@pytest.mark.benchmark(group="command line: start-up")
+def test_scoring_a_small_file(benchmark, tmp_path):
+    command = (*SCIFOREST, "score", gaussian_csv(tmp_path / "in.csv", 200))
+    benchmark.pedantic(peak_megabytes, command, rounds=5)
 
 
 @pytest.mark.benchmark(group="command line: start-up")

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import sciforest
-from sciforest.cli import stream_run
-from sciforest.tables import lines
+from sciforest.files import lines
+from sciforest.jobs import stream
 
 SMALL = ("--warm-up", "40", "--window", "100")
 KEPT = ("-o", "out.csv", "--checkpoint", "state.npz")
@@ -106,7 +106,7 @@ def test_a_growing_file_resumes_from_any_byte(run, log, form):
 
 def crash_at_save(monkeypatch, number):
     """As after kill -9: results are written, but the checkpoint that would count them is not."""
-    save, calls = stream_run.save_checkpoint, []
+    save, calls = stream.save_checkpoint, []
 
     def save_or_crash(*arguments):
         calls.append(1)
@@ -114,7 +114,7 @@ def crash_at_save(monkeypatch, number):
             raise OSError("crash")
         save(*arguments)
 
-    monkeypatch.setattr(stream_run, "save_checkpoint", save_or_crash)
+    monkeypatch.setattr(stream, "save_checkpoint", save_or_crash)
 
 
 def test_results_after_the_checkpoint_of_a_file_are_not_repeated(run, monkeypatch):
@@ -141,6 +141,20 @@ def test_pipes_add_up_to_one_stream_with_or_without_their_header(run):
     for part in (rows[:15], rows[:1] + rows[15:30], [], rows[30:99], rows[:1] + rows[99:]):
         run("stream", *SMALL, *KEPT, stdin="".join(part))
     assert Path("out.csv").read_text() == run("stream", *SMALL, stdin="".join(rows)).stdout
+
+
+def test_a_checkpoint_of_format_1_resumes(run):
+    """Version 0.1.0 made it from the first 60 of these rows."""
+    Path("state.npz").write_bytes(Path(__file__).with_name("format-1-checkpoint.npz").read_bytes())
+    rows = numbers(75)
+    resumed = run("stream", *SMALL, "--checkpoint", "state.npz", stdin="".join(rows[61:]))
+    assert "Resuming from state.npz after 60 rows" in resumed.stderr
+    header, *results = resumed.stdout.splitlines()
+    assert header.startswith("a,b,anomaly_score")
+    assert [result.split(",")[:2] for result in results] == [
+        r.strip().split(",") for r in rows[61:]
+    ]
+    assert all(0 < float(result.split(",")[2]) < 1 for result in results)
 
 
 def test_a_killed_pipe_keeps_its_results_and_forgets_the_unsaved_rows(run, monkeypatch):

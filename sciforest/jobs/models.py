@@ -1,0 +1,86 @@
+"""Get a model, and the features that it takes from a table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sciforest.core import model_file
+from sciforest.core.model import Model
+from sciforest.data.categories import Vocabulary
+from sciforest.files.choice import Choice, choose_columns, match_columns
+from sciforest.files.features import CategoryFeature, read_features
+from sciforest.files.file_table import FileColumn, FileTable, RowIds
+from sciforest.files.options import ColumnOptions
+from sciforest.jobs.inputs import describe_choice
+from sciforest.jobs.options import DetectorOptions
+from sciforest.jobs.wording import Say
+from sciforest.methods import make_method
+
+_FIT_CELLS = 10_000_000
+_FIT_ROWS = range(2_000, 1_000_000)
+
+
+class Training(NamedTuple):
+    """The rows that a model learned from."""
+
+    rows: RowIds
+    X: dict[str, np.ndarray]
+    scores: np.ndarray
+
+
+def learn(
+    table: FileTable, choosing: ColumnOptions, detecting: DetectorOptions, say: Say, every_row: bool
+) -> tuple[Model, Choice, Training]:
+    """Learn from all rows, or from a sample from all through a large table."""
+    choice = choose_columns(table, choosing)
+    describe_choice(choice, say)
+    method = make_method(
+        detecting.method,
+        contamination=detecting.contamination,
+        random_state=detecting.seed,
+        n_jobs=detecting.jobs,
+    )
+    limit = min(max(_FIT_CELLS // len(choice.features), _FIT_ROWS.start), _FIT_ROWS.stop)
+    rows = table.sample(min(limit, method.row_budget or limit), detecting.seed)
+    if len(rows) < table.n_rows:
+        why = f", since {method.title} is slow on more" if len(rows) == method.row_budget else ""
+        say(f"Fitting to a sample of {len(rows):,} rows{why}")
+    X = read_features(table, choice.features, rows)
+    model, scores = method.learn(X, every_row=every_row)
+    return model, choice, Training(rows, X, scores)
+
+
+def load_model(
+    path: str, table: FileTable, label: FileColumn | None, say: Say
+) -> tuple[Model, Choice]:
+    """Load a saved model and find its columns in the table."""
+    model, names = _read(path)
+    schema = model.encoder.schema
+    if not names:
+        names = [column.name for column in table.columns if column != label]
+        if len(names) != len(schema.kinds):
+            raise ValueError(
+                f"{path} was fitted to {len(schema.kinds)} columns without names, so it "
+                f"needs exactly those, in order; {table.name} has {len(names)}"
+            )
+    choice = match_columns(table, names, schema.kinds)
+    for feature, coder in zip(choice.features, schema.coders, strict=True):
+        if isinstance(feature, CategoryFeature) and isinstance(coder, Vocabulary):
+            feature.spell_as(filter(None, coder.labels))
+    if label in [feature.column for feature in choice.features]:
+        raise ValueError(f"{path} learned from the label column; fit it again with --label")
+    if label:
+        choice.left_out[label] = "the label"
+    describe_choice(choice, say)
+    return model, choice
+
+
+def _read(path: str) -> tuple[Model, list[str]]:
+    """A model, or the one that would score a saved stream's next row, and its columns' names."""
+    saved = model_file.read(path)
+    if isinstance(saved, Model):
+        return saved, list(saved.encoder.schema.names or ())
+    if saved.state.model is None:
+        raise ValueError(f"{path} holds a stream that is still warming up, so it has no model yet")
+    names = saved.state.memory.columns.names
+    return saved.state.model, [names[at] for at in saved.state.learned_columns if names]

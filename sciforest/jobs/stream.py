@@ -1,0 +1,296 @@
+"""Score rows as they arrive: from lines to written results, with checkpoints between."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from sciforest.files.lines import LineSource
+from sciforest.files.live_columns import LiveColumns
+from sciforest.files.live_writing import DelimitedLines, JsonLines
+from sciforest.files.opening import Opening, early_opening, find_opening, lines_to_judge
+from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.files.parsers import parser_for
+from sciforest.files.writing import Destination
+from sciforest.jobs.accuracy import Accuracy, LiveAccuracy
+from sciforest.jobs.checkpoint import Bookmark, Extent, load_checkpoint, mismatch, save_checkpoint
+from sciforest.jobs.inputs import describe_choice
+from sciforest.jobs.live_scoring import score_chunk
+from sciforest.jobs.options import OptionError, StreamOptions, check_writable, is_same_path
+from sciforest.jobs.sink import Sink, check_standard_output
+from sciforest.jobs.wording import Say, count, silent
+from sciforest.streaming.algorithm import Stream
+
+_FEW = 20  # malformed lines
+_PATIENCE_SECONDS = 0.05  # for more of a pipe's first lines, before guessing its layout
+
+
+@dataclass(frozen=True)
+class StreamPlan:
+    """A path of "-" is standard input or output."""
+
+    file: str = "-"
+    output: str = "-"
+    checkpoint: str | None = None
+    checkpoint_every: float = 5.0
+    streaming: StreamOptions = field(default_factory=StreamOptions)
+    choosing: ColumnOptions = field(default_factory=ColumnOptions)
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+
+@dataclass
+class Tally:
+    """What one run did."""
+
+    rows: int = 0
+    scored: int = 0
+    flagged: int = 0
+    skipped: int = 0  # malformed lines
+    warm_up_left: int = 0  # rows
+    accuracy: Accuracy | str | None = None
+    ended: bool = False  # the source did, so no row is left
+
+
+def stream(plan: StreamPlan, say: Say = silent, is_stopped: Callable[[], bool] = bool) -> Tally:
+    """Go on until the file ends or `is_stopped`. A checkpoint that exists is resumed."""
+    form = _output_format(plan.output)
+    check_writable(plan.checkpoint, plan.file)
+    if plan.output == "-":
+        check_standard_output(plan.file)
+    else:
+        check_writable(plan.output, plan.file)
+        if is_same_path(plan.checkpoint, plan.output):
+            raise OptionError("--checkpoint and --output name the same file")
+    with closing(LineSource(plan.file, plan.reading.encoding)) as source:
+        return _Run(source, plan, form, say).run(is_stopped)
+
+
+def _output_format(output: str) -> str | None:
+    """None follows the input."""
+    if output == "-":
+        return None
+    with suppress(ValueError):
+        destination = Destination.from_name(output)
+        if destination.format != "parquet" and destination.compression == "none":
+            return destination.format
+    raise ValueError(f"cannot write {output} row by row: end the name with .csv, .tsv or .jsonl")
+
+
+def _settings(plan: StreamPlan, form: str | None) -> dict[str, str]:
+    """What a resumed run must share with the first one."""
+    settings = {"output": f"--output to a .{form} file" if form else "no --output"}
+    given = asdict(plan.streaming) | asdict(plan.choosing) | asdict(plan.reading)
+    for name, value in given.items():
+        option = f"--{name.replace('_', '-')}"
+        text = ",".join(value) if isinstance(value, tuple) else value
+        settings[name] = f"no {option}" if value in (None, ()) else f"{option} {text}"
+    del settings["jobs"], settings["normal_label"]
+    return settings
+
+
+def _new_detector(streaming: StreamOptions) -> Stream:
+    detector = Stream(
+        window_size=streaming.window,
+        warm_up=streaming.warm_up,
+        changing_columns=True,
+        trees=streaming.trees,
+        contamination=streaming.contamination,
+        random_state=streaming.seed,
+        n_jobs=streaming.jobs,
+    )
+    return detector.partial_fit({})  # started, so that it can be saved during warm-up
+
+
+class _Run:
+    """A bookmark that has an opening comes from a checkpoint, and is resumed."""
+
+    def __init__(self, source: LineSource, plan: StreamPlan, form: str | None, say: Say) -> None:
+        self._source, self._plan, self._form, self._say = source, plan, form, say
+        fresh = Bookmark(_settings(plan, form), source.name, source.is_file)
+        if plan.checkpoint and Path(plan.checkpoint).exists():
+            self._detector, self._bookmark = load_checkpoint(
+                plan.checkpoint, fresh, plan.streaming.jobs
+            )
+        else:
+            self._detector, self._bookmark = _new_detector(plan.streaming), fresh
+        self._lines: list[str] = []  # read, but not yet used
+        self._first_lines: list[str] = []
+        self._guess: Opening | None = None  # from too few lines to be sure
+        self._saved_at, self._is_saved = time.monotonic(), True
+        self._tally = Tally()
+        label, normal = plan.choosing.label, plan.choosing.normal_label
+        self._accuracy = LiveAccuracy(source.name, label, normal) if label else None
+
+    def run(self, is_stopped: Callable[[], bool]) -> Tally:
+        if found := self._await_opening(is_stopped):
+            self._begin(found)
+            with closing(self._sink):
+                if not self._source.is_file:
+                    self._save()  # or a restart would write over results that cannot be made again
+                while True:
+                    self._check_guess()
+                    self._use_lines(final=False)
+                    if self._source.ended or is_stopped():
+                        break
+                    if time.monotonic() - self._saved_at >= self._plan.checkpoint_every:
+                        self._save()
+                    self._read()
+                self._end()
+        if held := len(self._bookmark.held_rows):
+            self._tally.warm_up_left = self._detector.rows_until_refresh_ - held
+        accuracy = self._accuracy.finish() if self._accuracy else None
+        return replace(self._tally, accuracy=accuracy, ended=self._source.ended)
+
+    def _read(self) -> None:
+        if lines := self._source.read():
+            self._lines += lines
+            room = lines_to_judge(self._plan.reading) - len(self._first_lines)
+            self._first_lines += lines[:room]
+
+    def _sure_opening(self) -> Opening | None:
+        source, reading = self._source, self._plan.reading
+        if source.ended or len(self._first_lines) == lines_to_judge(reading):
+            return find_opening([*self._first_lines, source.tail], reading, source.name)
+        return None
+
+    def _await_opening(self, is_stopped: Callable[[], bool]) -> Opening | None:
+        source, n_tried, started = self._source, 0, 0.0
+        while not is_stopped():
+            self._read()
+            is_empty = source.ended and not self._lines and not source.tail
+            if is_empty and self._bookmark.opening and not source.is_file:
+                return None
+            if opening := self._sure_opening():
+                return opening
+            if source.is_file or len(self._lines) == n_tried:
+                continue
+            started = started or time.monotonic()
+            if time.monotonic() - started >= _PATIENCE_SECONDS:
+                n_tried = len(self._lines)
+                self._guess = early_opening(self._lines, self._plan.reading, source.name)
+                if self._guess:
+                    return self._guess
+        return None
+
+    def _check_guess(self) -> None:
+        if self._guess and (opening := self._sure_opening()):
+            if opening != self._guess:
+                raise ValueError(
+                    f"the first lines of {self._source.name} suggested another layout than the "
+                    "later ones show. Settle it with --skip, --separator, --header or --no-header"
+                )
+            self._guess = None
+
+    def _begin(self, found: Opening) -> None:
+        plan, bookmark, source = self._plan, self._bookmark, self._source
+        is_resumed = bookmark.opening is not None
+        self._opening = opening = bookmark.opening = bookmark.opening or found
+        self._parse = parser_for(opening)
+        if is_resumed and source.is_file:
+            self._pass_over_read_lines()
+            if found != opening:
+                raise self._mismatch(f"{source.name} has grown, and now shows another layout")
+        else:
+            self._check_same_columns(found)
+            bookmark.read = Extent()
+            self._advance(found.n_lines)
+        if self._form == "jsonl" or (not self._form and opening.separator is None):
+            self._speller: JsonLines | DelimitedLines = JsonLines()
+        elif opening.separator is None:
+            raise ValueError(
+                f"{source.name} is JSON Lines, whose keys may change, so end --output with .jsonl"
+            )
+        else:
+            self._speller = DelimitedLines(opening, self._form or "csv")
+        self._sink = sink = Sink(plan.output, self._speller.header, bookmark.written)
+        if is_resumed:
+            if not (sink.rewind() if source.is_file else sink.extend()):
+                raise self._mismatch(f"{plan.output} does not hold its results so far")
+            seen = count(self._detector.n_rows_seen_ + len(bookmark.held_rows), "row")
+            self._say(f"Resuming from {plan.checkpoint} after {seen}")
+        else:
+            for note in found.notes:
+                self._say(note)
+            self._say(
+                f"The first {self._detector.rows_until_refresh_:,} rows are warm-up: no score"
+            )
+        announce = partial(describe_choice, say=self._say)
+        self._columns = LiveColumns(
+            source.name, opening, plan.reading, plan.choosing, bookmark.evidence, announce
+        )
+
+    def _mismatch(self, problem: str) -> ValueError:
+        return mismatch(str(self._plan.checkpoint), problem)
+
+    def _check_same_columns(self, found: Opening) -> None:
+        """A pipe may start again with its header, or carry on without one."""
+        known = self._opening
+        if not found.has_header and len(found.headings) == len(known.headings):
+            found = replace(found, headings=known.headings)
+        if (found.separator, found.headings) != (known.separator, known.headings):
+            earlier, now = (
+                repr(o.separator.join(o.headings)[:200]) if o.separator else "JSON Lines"
+                for o in (known, found)
+            )
+            raise self._mismatch(f"its rows were {earlier}, and these are {now}")
+
+    def _pass_over_read_lines(self) -> None:
+        bookmark = self._bookmark
+        expected, bookmark.read = bookmark.read, Extent()
+        while True:
+            self._advance(expected.size - bookmark.read.size)
+            if bookmark.read.size == expected.size or self._source.ended:
+                break
+            self._read()
+        if bookmark.read != expected:
+            raise self._mismatch(
+                f"it was made from {bookmark.source}, and now {self._source.name} does not "
+                f"start with the same {count(expected.size, 'line')}"
+            )
+
+    def _advance(self, n_lines: int) -> None:
+        self._bookmark.read.add_lines(self._lines[:n_lines])
+        del self._lines[:n_lines]
+        self._is_saved = False
+
+    def _use_lines(self, final: bool) -> None:
+        if not self._lines:
+            return
+        first = self._bookmark.read.size + 1
+        chunk, n_used, skipped = self._parse(self._lines, first, final)
+        results, remarks = score_chunk(self._detector, self._columns, self._bookmark, chunk)
+        self._sink.write(self._speller.spell(chunk, results, self._columns.decimal))
+        for number, problem in sorted(skipped + remarks):
+            self._say(f"{self._source.name}, line {number}: {problem}")
+        self._advance(n_used)
+        self._tally.rows += len(results.scores)
+        self._tally.scored += len(results.scores) - results.scores.count(None)
+        self._tally.flagged += len(results.reasons)
+        self._tally.skipped += len(skipped)
+        if self._accuracy:
+            self._accuracy.add(chunk, results.scores)
+
+    def _end(self) -> None:
+        source = self._source
+        # A file's unfinished last row may yet grow, so the checkpoint stays in front of it.
+        if source.is_file and (self._detector.n_rows_seen_ or self._bookmark.held_rows):
+            self._save()
+        if source.ended:
+            self._lines += filter(None, [source.tail])
+            self._use_lines(final=True)
+        if not source.is_file:
+            self._save()
+        self._sink.write("")  # the header, if no row came
+        if source.ended and (skipped := self._tally.skipped) > max(self._tally.rows, _FEW):
+            raise ValueError(
+                f"most lines of {source.name} were malformed ({skipped:,}). If the table was "
+                "misread, give --skip, --separator or --encoding"
+            )
+
+    def _save(self) -> None:
+        if self._plan.checkpoint and not self._is_saved:
+            self._sink.sync()
+            save_checkpoint(self._plan.checkpoint, self._detector, self._bookmark)
+            self._saved_at, self._is_saved = time.monotonic(), True
