@@ -5,50 +5,54 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
+from sklearn.base import clone
 
 from sciforest.blend.listed import Outsider
 from sciforest.blend.method import BlendMethod
 from sciforest.blend.mixture import Member, Mixture
 from sciforest.core.detector import ExplainingDetector, as_estimator
-from sciforest.core.model import Model, Scorer
+from sciforest.core.model import Model
+from sciforest.methods import title_of
 
 
 class Blend(BlendMethod, ExplainingDetector):
     """Several detectors that cover each other's misses. The default needs no tuning.
 
-    Each member's scores are put on one scale, fixed by the training rows, and a row gets the
-    highest of them. So a score says how many spreads the row lies above the typical row, for the
-    member that finds it oddest. One member that suits the data well usually beats the blend, but
-    without labels you cannot know which. The manual's "Choosing a detector" has the figures.
+        Each member's scores are put on one scale, fixed by the training rows, and a row gets the
+        highest of them. So a score says how many spreads the row lies above the typical row, for the
+        member that finds it oddest. One member that suits the data well usually beats the blend, but
+        without labels you cannot know which. The manual's "Choosing a detector" has the figures.
 
-    Parameters
-    ----------
-    detectors : list of estimators or None
-        None blends `SCiForest`, `FairCutForest`, the tails of the single columns, and two distances
-        to a few ordinary rows. A list may hold this package's detectors and those in the style of
-        scikit-learn or PyOD, which get the rows as finite floats. Each is copied, and seeded if it
-        has no seed. `explain` and `save` then need every member to have them.
-    n_estimators : int
-        Trees in the default's SCiForest. Its Fair-Cut Forest has half as many.
-    max_samples : int or float
-        ψ for the default's forests. Fair-Cut's is at most an eighth of the rows.
+        Parameters
+        ----------
+        detectors : list of estimators or None
+            None blends `SCiForest`, `FairCutForest`, the tails of the single columns, and two distances
+            to a few ordinary rows. A list may hold this package's detectors and those in the style of
+            scikit-learn or PyOD, which get the rows as finite floats. Each is copied, and seeded if it
+            has no seed. `explain` and `save` then need every member to have them.
+        n_estimators : int
+            Trees in the default's SCiForest. Its Fair-Cut Forest has half as many.
+        max_samples : int or float
+            ψ for the default's forests. Fair-Cut's is at most an eighth of the rows.
 
-    The other parameters are those of `SCiForest`. Listed detectors keep their own `backend`.
+        The other parameters are those of `SCiForest`. Listed detectors keep their own `backend`.
 
-    Attributes
-    ----------
-    member_names_ : tuple of str
-        The class of each member, in the order of `member_scores`.
-    detectors_ : tuple of estimators
-        The fitted members; of the default, its two forests.
+        Attributes
+        ----------
+        member_names_ : tuple of str
+            The class of each member, in the order of `member_scores`.
+        detectors_ : tuple of estimators
+            Copies of the fitted members; of the default, its two forests.
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from sciforest import Blend
-    >>> train = np.random.default_rng(0).normal(size=(1000, 3))
-    >>> Blend(random_state=0).fit(train).predict([[0, 0, 0], [0, 8, 0]])
-    array([ 1, -1])
+        Examples
+        --------
+        >>> import numpy as np
+    from sklearn.base import clone
+    from sciforest.methods import title_of
+        >>> from sciforest import Blend
+        >>> train = np.random.default_rng(0).normal(size=(1000, 3))
+        >>> Blend(random_state=0).fit(train).predict([[0, 0, 0], [0, 8, 0]])
+        array([ 1, -1])
     """
 
     @property
@@ -61,14 +65,21 @@ class Blend(BlendMethod, ExplainingDetector):
 
     @property
     def detectors_(self) -> tuple[Any, ...]:
-        found = map(self._as_detector, self._mixture.members)
-        return tuple(detector for detector in found if detector is not None)
-
-    def _as_detector(self, member: Member) -> Any:
-        if member.settings is None or member.threshold is None:
-            return getattr(member.scorer, "detector", None)
-        model = Model(member.settings, self.model_.encoder, member.scorer, member.threshold)
-        return as_estimator(model, backend=self.backend, n_jobs=self.n_jobs)
+        found = []
+        for i, member in enumerate(self._mixture.members):
+            if isinstance(member.scorer, Outsider):
+                found.append(member.scorer.detector)
+            elif member.settings and member.threshold is not None:
+                model = Model(member.settings, self.model_.encoder, member.scorer, member.threshold)
+                own = as_estimator(model, backend=self.backend, n_jobs=self.n_jobs)
+                listed = (self.detectors or ())[i : i + 1]
+                if listed and type(listed[0]).__name__ == member.name:
+                    seed = (
+                        {"random_state": own.random_state} if hasattr(own, "random_state") else {}
+                    )
+                    own = clone(listed[0]).set_params(**seed).restore(model)
+                found.append(own)
+        return tuple(found)
 
     def member_scores(self, X: Any) -> np.ndarray:
         """Rows x members, on the common scale. A row's `anomaly_score` is the highest of them."""
@@ -80,18 +91,23 @@ class Blend(BlendMethod, ExplainingDetector):
 
         Each member has a say that grows with its score for the row.
         """
-        _require(self._mixture, "explain", lambda scorer: scorer.explains)
+        _require(self._mixture, "explain", lambda member: member.scorer.explains)
         return super().explain(X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one pickle-free file, which `sciforest.load` opens."""
-        _require(self._mixture, "save", lambda scorer: not isinstance(scorer, Outsider))
+        _require(self._mixture, "save", _is_our_own)
         super().save(path)
 
 
-def _require(mixture: Mixture, action: str, can: Callable[[Scorer], bool]) -> None:
+def _is_our_own(member: Member) -> bool:
+    is_subclass = member.settings and member.name != title_of(member.settings.method)
+    return not (is_subclass or isinstance(member.scorer, Outsider))
+
+
+def _require(mixture: Mixture, action: str, can: Callable[[Member], bool]) -> None:
     for member in mixture.members:
         if isinstance(member.scorer, Mixture):
             _require(member.scorer, action, can)
-        elif not can(member.scorer):
+        if not can(member):
             raise TypeError(f"this Blend cannot {action}: its {member.name} cannot")

@@ -1,6 +1,6 @@
 """A blend's members when the user lists them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,9 @@ def fit_member(detector: Any, source: Source, seed: int) -> tuple[Member, np.nda
     detector = outside.seeded(clone(detector, safe=False), seed % 2**32)
     if isinstance(detector, Method):
         model, scores = detector.learn(source)
-        return Member.of(model), scores.clip(-LARGEST, LARGEST)
+        return replace(Member.of(model), name=type(detector).__name__), scores.clip(
+            -LARGEST, LARGEST
+        )
     X = source.take(ALL).X
     scores = _usable(outside.fit_score(detector, X.copy()), detector)
     outside.anomaly_score(detector, X[:1].copy())  # one that cannot score new rows fails now

@@ -26,7 +26,7 @@ _LISTED_TAIL = 3  # a listed member's z at the alarm budget is at least this
 
 @parameters.declared
 class BlendMethod(Method):
-    name, scorer = "blend", Mixture
+    method_name, scorer = "blend", Mixture
 
     detectors: Sequence[Any] | None = None
     _: KW_ONLY

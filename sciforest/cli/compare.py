@@ -8,7 +8,7 @@ import click
 from sciforest.cli import options
 from sciforest.cli.terminal import say, show_results
 from sciforest.files.options import ColumnOptions, ReadOptions
-from sciforest.jobs.options import Source
+from sciforest.jobs.options import Input
 from sciforest.methods import METHODS
 
 _TABLE_OPTIONS = [*ColumnOptions.__annotations__, *ReadOptions.__annotations__, "per_attack"]
@@ -103,7 +103,7 @@ def compare(files: tuple[str, ...], by: tuple[str, ...], sensitivity: bool, **gi
     from sciforest.cli.ranking import ranking, sensitivity_table
     from sciforest.jobs.compare import compare
 
-    sources = [Source(file, dataset, reading, choosing) for file in files or [None]]
+    sources = [Input(file, dataset, reading, choosing) for file in files or [None]]
     results = compare(sources, **given, say=say, progress=True)
     beta, positive = given["beta"], given["positive"]
     tables = [ranking(results, name, beta, positive) for name in by or ["algorithm"]]

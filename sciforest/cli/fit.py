@@ -4,7 +4,7 @@ import click
 
 from sciforest.cli import options
 from sciforest.cli.terminal import say
-from sciforest.jobs.options import DetectorOptions, Source
+from sciforest.jobs.options import DetectorOptions, Input
 
 
 @click.command()
@@ -15,7 +15,7 @@ from sciforest.jobs.options import DetectorOptions, Source
 @options.column_options
 @options.read_options
 @options.as_source
-def fit(source: Source, model: str, detecting: DetectorOptions) -> None:
+def fit(source: Input, model: str, detecting: DetectorOptions) -> None:
     """Fit a detector to FILE and save it.
 
     FILE is CSV, TSV, JSON Lines, Parquet or NumPy, compressed or not, or - for standard input.

@@ -10,7 +10,7 @@ import click
 from click.core import ParameterSource
 
 from sciforest.files.options import ColumnOptions, ReadOptions
-from sciforest.jobs.options import DetectorOptions, Source
+from sciforest.jobs.options import DetectorOptions, Input
 from sciforest.methods import METHODS
 
 Command = Callable[..., Any]
@@ -157,7 +157,7 @@ read_options = option_group(
 )
 
 # Goes last among a command's decorators, where it receives the groups above.
-as_source = option_group("source", Source)
+as_source = option_group("source", Input)
 INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
 

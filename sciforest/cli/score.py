@@ -6,7 +6,7 @@ import click
 
 from sciforest.cli import options
 from sciforest.cli.terminal import progress, say, show_results
-from sciforest.jobs.options import Source
+from sciforest.jobs.options import Input
 
 _FITTING_OPTIONS = ["method", "contamination", "seed", "columns", "ignore", "categorical"]
 
@@ -26,7 +26,7 @@ _FITTING_OPTIONS = ["method", "contamination", "seed", "columns", "ignore", "cat
 @options.column_options
 @options.read_options
 @options.as_source
-def score(source: Source, **given: Any) -> None:
+def score(source: Input, **given: Any) -> None:
     """Show the most anomalous rows of FILE, and why.
 
     FILE is CSV, TSV, JSON Lines, Parquet or NumPy, compressed or not, or - for standard input.

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -64,15 +65,16 @@ class Detector(Method, OutlierEstimator):
     """
 
     model_: Model
+    on_change: Callable[[Model], None] | None = None  # for an owner of the model, such as a stream
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the rows of X, an array or a frame. `y` is ignored."""
-        self.model_ = self.learn(X, every_row=False).model
-        return self
+        return self.restore(self.learn(X, every_row=False).model)
 
     def fit_score(self, X: Any, y: Any = None) -> np.ndarray:
         """Fit, and return the anomaly scores of the training rows."""
-        self.model_, scores = self.learn(X)
+        model, scores = self.learn(X)
+        self.restore(model)
         return scores
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
@@ -97,10 +99,14 @@ class Detector(Method, OutlierEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one pickle-free file, which `sciforest.load` opens."""
+        self.refuse_to_save_subclass()
         model_file.write(self.fitted(), path)
 
-    def restore(self, saved: Model) -> Self:
-        self.model_ = saved
+    def restore(self, model: Model) -> Self:
+        """Take this as the fitted model."""
+        self.model_ = model
+        if self.on_change:
+            self.on_change(model)
         return self
 
     def fitted(self) -> Model:
@@ -115,7 +121,7 @@ class Detector(Method, OutlierEstimator):
 
     @threshold_.setter
     def threshold_(self, threshold: float) -> None:
-        self.model_ = replace(self.fitted(), threshold=float(threshold))
+        self.restore(replace(self.fitted(), threshold=float(threshold)))
 
     @property
     def n_features_in_(self) -> int:

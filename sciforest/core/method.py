@@ -37,7 +37,7 @@ class Learned(NamedTuple):
 class Method(ABC):
     """A detector's parameters, and how it learns. Nothing here needs scikit-learn."""
 
-    name: ClassVar[str]  # as in `sciforest.methods`
+    method_name: ClassVar[str]  # as in `sciforest.methods`
     scorer: ClassVar[type[Scorer]]  # what it grows
     row_budget: ClassVar[int | None] = None  # it is slow on more rows than this
 
@@ -95,7 +95,12 @@ class Method(ABC):
 
     @property
     def title(self) -> str:
-        return title_of(self.name)
+        return title_of(self.method_name)
+
+    def refuse_to_save_subclass(self) -> None:
+        """A file names only the method, so whatever a subclass changes would be lost."""
+        if not type(self).__module__.startswith("sciforest."):
+            raise TypeError(f"{type(self).__name__} cannot be stored in a model file")
 
     @property
     def is_automatic(self) -> bool:
@@ -109,7 +114,7 @@ class Method(ABC):
     @property
     def settings(self) -> Settings:
         names = (field.name for field in fields(self) if field.name not in _RUN_TIME)
-        return Settings(self.name, {name: _frozen(getattr(self, name)) for name in names})
+        return Settings(self.method_name, {name: _frozen(getattr(self, name)) for name in names})
 
 
 def _frozen(value: Any) -> Any:

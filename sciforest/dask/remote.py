@@ -12,7 +12,7 @@ from sciforest.dask import quantile
 from sciforest.dask.partitions import merged, shared
 from sciforest.data.encoding import Encoded, Encoder, InfiniteCell, extremes
 from sciforest.data.frames import as_table
-from sciforest.data.schema import SAMPLE_ROWS, Schema
+from sciforest.data.schema import ENCODER_ROWS, Schema
 from sciforest.data.source import LocalSource, Source, Work
 from sciforest.data.table import Rows, Table, spread_rows
 
@@ -64,7 +64,7 @@ class RemoteSource(Source):
         return self._fetch(distinct), places
 
     def _fit_encoder(self, schema: Schema) -> Encoder:
-        sample = Table.rows(*self._holding(spread_rows(self.n_rows, SAMPLE_ROWS)))
+        sample = Table.rows(*self._holding(spread_rows(self.n_rows, ENCODER_ROWS)))
         schema = schema.with_clocks(sample)
         sent, placed = shared(schema), zip(self._parts, self._first_rows.tolist(), strict=True)
         ranges = [dask.delayed(_extremes)(sent, part, first) for part, first in placed]

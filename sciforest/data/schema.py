@@ -11,7 +11,7 @@ from sciforest.data.clocks import Clock, seconds, spelled_times
 from sciforest.data.table import Column, Rows, Table, Text, describe, spread_rows
 from sciforest.storage.tags import require, stored
 
-SAMPLE_ROWS = 1024  # clocks, medians and spreads come from this many
+ENCODER_ROWS = 1024  # clocks, medians and spreads come from this many
 _TRUTH = {"true": 1.0, "false": 0.0, None: np.nan}
 
 
@@ -150,7 +150,7 @@ def read_as(kind: str, table: Table, j: int) -> np.ndarray:
 
 def _fit_clock(times: np.ndarray) -> Clock | None:
     """From a bounded sample of a column of date-times, or of their seconds."""
-    sample = times[spread_rows(len(times), SAMPLE_ROWS)]
+    sample = times[spread_rows(len(times), ENCODER_ROWS)]
     return Clock.fit(seconds(sample) if sample.dtype.kind == "M" else sample)
 
 

@@ -74,7 +74,7 @@ class ABOD(ScaledDetector):
     np.int64(4)
     """
 
-    name, row_budget = "abod", 1000
+    method_name, row_budget = "abod", 1000
 
     _: KW_ONLY
     backend: str = "cython"
@@ -101,7 +101,7 @@ class FastABOD(NeighborDetector):
     np.int64(4)
     """
 
-    name, keeps = "fastabod", NearAngles
+    method_name, keeps = "fastabod", NearAngles
 
     _: KW_ONLY
     backend: str = "cython"

@@ -76,7 +76,7 @@ class KMeansOutlier(ScaledDetector):
     array([1., 1., 3., 3.])
     """
 
-    name = "kmeans"
+    method_name = "kmeans"
 
     n_clusters: int = 8
     _: KW_ONLY
@@ -139,7 +139,7 @@ class LDCOF(KMeansOutlier):
     array([6., 2.])
     """
 
-    name = "ldcof"
+    method_name = "ldcof"
 
     def _smallest_cluster(self, n_rows: int) -> float:
         return max(2, 0.1 * n_rows / self.n_clusters)

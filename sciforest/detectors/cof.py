@@ -54,7 +54,7 @@ class COF(NeighborDetector):
     array([0.89, 0.89, 1.25, 3.56])
     """
 
-    name, keeps = "cof", Chains
+    method_name, keeps = "cof", Chains
 
     _: KW_ONLY
     backend: str = "cython"

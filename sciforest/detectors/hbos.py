@@ -61,7 +61,7 @@ class HBOS(PointDetector):
     array([0. , 0. , 0. , 1.1])
     """
 
-    name = "hbos"
+    method_name = "hbos"
 
     n_bins: int | None = None
     _: KW_ONLY

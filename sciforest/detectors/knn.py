@@ -39,4 +39,4 @@ class KNN(NeighborDetector):
     array([3., 2., 3., 9.])
     """
 
-    name, keeps = "knn", KthDistance
+    method_name, keeps = "knn", KthDistance

@@ -60,7 +60,7 @@ class LOF(NeighborDetector):
     array([1. , 1. , 2. , 3.5])
     """
 
-    name, keeps = "lof", Densities
+    method_name, keeps = "lof", Densities
 
     _: KW_ONLY
     min_neighbors: int | None = None

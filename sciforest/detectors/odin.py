@@ -46,7 +46,7 @@ class ODIN(NeighborDetector):
     array([-1. , -1.5, -1.5,  0. ])
     """
 
-    name, keeps = "odin", InDegree
+    method_name, keeps = "odin", InDegree
 
     def measure_graph(self, graph: Graph, k: int) -> Measured:
         kept = InDegree(graph.index, graph.copies, k, np.maximum(graph.radii(k), SMALLEST))

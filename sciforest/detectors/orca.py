@@ -50,7 +50,7 @@ class ORCA(NeighborDetector):
     array([2.5, 2.5, 2.5, 8. ])
     """
 
-    name, keeps = "orca", MeanDistance
+    method_name, keeps = "orca", MeanDistance
 
     n_neighbors: int = 10
     _: KW_ONLY

@@ -56,7 +56,7 @@ class RPCA(ScaledDetector):
     array([0.  , 1.79])
     """
 
-    name = "rpca"
+    method_name = "rpca"
 
     components: str = "all"
 

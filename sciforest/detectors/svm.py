@@ -80,7 +80,7 @@ class OneClassSVM(ScaledDetector):
     array([0.28, 1.  ])
     """
 
-    name, row_budget = "svm", 10_000
+    method_name, row_budget = "svm", 10_000
 
     nu: float = 0.5
     _: KW_ONLY

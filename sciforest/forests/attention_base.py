@@ -9,7 +9,7 @@ from sciforest.core import thresholds
 from sciforest.data.source import cut
 from sciforest.forests.attention_methods import AMIForestMethod
 from sciforest.forests.base import PathDetector
-from sciforest.forests.mixture import fit_mixtures, targets_from_labels
+from sciforest.forests.tuning import fit_mixtures, targets_from_labels
 
 
 class AttentionDetector(AMIForestMethod, PathDetector):
@@ -84,8 +84,7 @@ class AttentionDetector(AMIForestMethod, PathDetector):
         else:
             rate = float(self.contamination)
             threshold = thresholds.at_rate(cut(scores, rate), len(scores), rate)
-        self.model_ = replace(model, threshold=threshold)
-        return self
+        return self.restore(replace(model, threshold=threshold))
 
 
 def _normal_rows(labels: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ PUBLISHED: dict[str, Any] = {
 
 @parameters.declared
 class AMIForestMethod(ForestMethod):
-    name = "amiforest"
+    method_name = "amiforest"
 
     _: KW_ONLY
     keys: str = "tree"
@@ -75,7 +75,7 @@ class AMIForestMethod(ForestMethod):
 
 @parameters.declared
 class AMCIForestMethod(AMIForestMethod):
-    name = "amciforest"
+    method_name = "amciforest"
 
     _: KW_ONLY
     max_clusters: int = 10

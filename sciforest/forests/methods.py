@@ -71,7 +71,7 @@ class ForestMethod(Method):
 
 @parameters.declared
 class IForestMethod(ForestMethod):
-    name = "iforest"
+    method_name = "iforest"
 
     _: KW_ONLY
     acceptable_range: bool = False
@@ -83,7 +83,7 @@ class IForestMethod(ForestMethod):
 
 @parameters.declared
 class SCiForestMethod(ForestMethod):
-    name = "sciforest"
+    method_name = "sciforest"
 
     _: KW_ONLY
     n_attributes: int = 2
@@ -102,7 +102,7 @@ class SCiForestMethod(ForestMethod):
 
 @parameters.declared
 class FairCutMethod(ForestMethod):
-    name = "faircut"
+    method_name = "faircut"
 
     _: KW_ONLY
     n_attributes: int = 2

@@ -6,8 +6,8 @@ from typing import Any
 
 from sciforest import study
 from sciforest.files.writing import Destination
-from sciforest.jobs.options import Source, check_writable, is_same_path
-from sciforest.jobs.subsets import intrusion_subsets, table_subsets
+from sciforest.jobs.labelled import intrusion_subsets, table_subsets
+from sciforest.jobs.options import Input, check_writable, is_same_path
 from sciforest.jobs.wording import Say, count, shorten, silent
 from sciforest.methods import make_estimator
 
@@ -16,7 +16,7 @@ _FAILURES_SHOWN = 5
 
 
 def compare(
-    sources: Sequence[Source],
+    sources: Sequence[Input],
     *,
     store: str,
     per_attack: bool = False,

@@ -6,12 +6,12 @@ from sciforest.core import model_file
 from sciforest.core.model import Model
 from sciforest.jobs.inputs import open_input
 from sciforest.jobs.models import learn
-from sciforest.jobs.options import DEFAULT_DETECTOR, DetectorOptions, Source, check_writable
+from sciforest.jobs.options import DEFAULT_DETECTOR, DetectorOptions, Input, check_writable
 from sciforest.jobs.wording import Say, silent
 
 
 def fit(
-    source: Source, model: str, detecting: DetectorOptions = DEFAULT_DETECTOR, say: Say = silent
+    source: Input, model: str, detecting: DetectorOptions = DEFAULT_DETECTOR, say: Say = silent
 ) -> Model:
     """Fit a model, save it at the path `model` and return it."""
     check_writable(model, source.file)

@@ -12,7 +12,7 @@ from sciforest.report.contrasts import contrast_with
 from sciforest.report.findings import Group, Trait
 from sciforest.report.groups import find_groups
 
-SAMPLE_ROWS = 2_000
+EXAMINED_ROWS = 2_000
 _MOST_GROUPS = 15
 _MOST_TRAITS = 5
 _NOTABLE = 1.75  # standard deviations
@@ -23,7 +23,7 @@ class Grouping:
 
     def __init__(self, scoring: Scoring) -> None:
         self._scoring = scoring
-        normal, _ = scoring.pick("NOT flagged", "hash(rowid)", SAMPLE_ROWS)
+        normal, _ = scoring.pick("NOT flagged", "hash(rowid)", EXAMINED_ROWS)
         self._contrasts = [contrast_with(values) for values in scoring.read(normal).values()]
 
     def reasons(self, X: dict[str, np.ndarray]) -> Leading:
@@ -34,7 +34,7 @@ class Grouping:
         return leading_reasons(np.column_stack(sizes), _NOTABLE)
 
     def groups(self, n_flagged: int) -> list[Group]:
-        """The most striking group first. At most `SAMPLE_ROWS` flagged rows are examined."""
+        """The most striking group first. At most `EXAMINED_ROWS` flagged rows are examined."""
         if not n_flagged:
             return []
         table, label = self._scoring.table, self._scoring.label
@@ -71,10 +71,10 @@ class Grouping:
 
         The highest-scoring rows are all taken, so that a small, severe burst is not missed.
         """
-        top, top_scores = self._scoring.pick("flagged", "score DESC", SAMPLE_ROWS // 2)
+        top, top_scores = self._scoring.pick("flagged", "score DESC", EXAMINED_ROWS // 2)
         self._scoring.table.db.register("taken", {"position": top})
         rest, rest_scores = self._scoring.pick(
-            "flagged AND rowid NOT IN (FROM taken)", "hash(rowid)", SAMPLE_ROWS // 2
+            "flagged AND rowid NOT IN (FROM taken)", "hash(rowid)", EXAMINED_ROWS // 2
         )
         weights = np.repeat([1, (n_flagged - len(top)) / max(len(rest), 1)], [len(top), len(rest)])
         rows = np.append(top, rest)

@@ -8,7 +8,7 @@ from sciforest.files.choice import Choice
 from sciforest.files.file_table import FileTable
 from sciforest.files.options import ColumnOptions
 from sciforest.files.sources import open_table
-from sciforest.jobs.options import OptionError, Source
+from sciforest.jobs.options import Input, OptionError
 from sciforest.jobs.wording import Say, count
 
 _KIND_NAMES = {"number": "numbers", "category": "categories", "datetime": "date-times"}
@@ -16,7 +16,7 @@ _NAMES_SHOWN = 12
 
 
 @contextmanager
-def open_input(source: Source, jobs: int, say: Say) -> Iterator[tuple[FileTable, ColumnOptions]]:
+def open_input(source: Input, jobs: int, say: Say) -> Iterator[tuple[FileTable, ColumnOptions]]:
     """The table and its column options: a public data set is used whole, with its own label."""
     file, dataset, choosing = source.file, source.dataset, source.choosing
     if file and not dataset:

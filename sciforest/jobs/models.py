@@ -20,7 +20,7 @@ _FIT_CELLS = 10_000_000
 _FIT_ROWS = range(2_000, 1_000_000)
 
 
-class Training(NamedTuple):
+class FittedRows(NamedTuple):
     """The rows that a model learned from."""
 
     rows: RowIds
@@ -30,7 +30,7 @@ class Training(NamedTuple):
 
 def learn(
     table: FileTable, choosing: ColumnOptions, detecting: DetectorOptions, say: Say, every_row: bool
-) -> tuple[Model, Choice, Training]:
+) -> tuple[Model, Choice, FittedRows]:
     """Learn from all rows, or from a sample from all through a large table."""
     choice = choose_columns(table, choosing)
     describe_choice(choice, say)
@@ -47,7 +47,7 @@ def learn(
         say(f"Fitting to a sample of {len(rows):,} rows{why}")
     X = read_features(table, choice.features, rows)
     model, scores = method.learn(X, every_row=every_row)
-    return model, choice, Training(rows, X, scores)
+    return model, choice, FittedRows(rows, X, scores)
 
 
 def load_model(

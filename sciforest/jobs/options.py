@@ -12,7 +12,7 @@ class OptionError(ValueError):
 
 
 @dataclass(frozen=True)
-class Source:
+class Input:
     """A file ("-" is standard input) or a public data set, and how to take it."""
 
     file: str | None = None

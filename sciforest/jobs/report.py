@@ -27,7 +27,7 @@ def write_report(scoring: Scoring, top: int, path: str) -> None:
         source=Path(scoring.table.name).name,
         axis=axis,
         counts=counts,
-        n_examined=min(summary.n_flagged, grouping.SAMPLE_ROWS),
+        n_examined=min(summary.n_flagged, grouping.EXAMINED_ROWS),
         groups=grouper.groups(summary.n_flagged),
         remarks=remarks + scoring.table.notes,
     )
@@ -37,7 +37,7 @@ def write_report(scoring: Scoring, top: int, path: str) -> None:
 
 def _distribution(scoring: Scoring) -> tuple[ScoreAxis, np.ndarray]:
     ends = scoring.table.one("SELECT min(score), max(score) FROM results WHERE isfinite(score)")
-    _, sample = scoring.pick("true", "hash(rowid)", grouping.SAMPLE_ROWS)
+    _, sample = scoring.pick("true", "hash(rowid)", grouping.EXAMINED_ROWS)
     threshold = scoring.model.threshold
     axis = ScoreAxis.covering(sample, threshold, *(end for end in ends if end is not None))
     counts = np.zeros((2, _BINS), np.int64)

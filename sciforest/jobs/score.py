@@ -11,8 +11,8 @@ from sciforest.jobs.models import learn, load_model
 from sciforest.jobs.options import (
     DEFAULT_DETECTOR,
     DetectorOptions,
+    Input,
     OptionError,
-    Source,
     check_writable,
     is_same_path,
 )
@@ -25,7 +25,7 @@ _PLAIN_COLUMNS = 4  # shown in place of reasons
 
 
 def score(
-    source: Source,
+    source: Input,
     *,
     model: str | None = None,
     output: str | None = None,

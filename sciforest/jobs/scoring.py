@@ -11,7 +11,7 @@ from sciforest.files.choice import IDENTIFIER, TIMESTAMP, Choice
 from sciforest.files.features import batches, read_features, take
 from sciforest.files.file_table import FileColumn, FileTable, RowIds, literal
 from sciforest.files.writing import N_REASONS, RESULT_NAMES, AddedColumn, Destination, write_table
-from sciforest.jobs.models import Training
+from sciforest.jobs.models import FittedRows
 from sciforest.jobs.reasons import Leading, leading_reasons
 from sciforest.report.findings import Reason, Summary, TopRow
 
@@ -32,7 +32,7 @@ class Scoring:
     model: Model
     backend: Backend
 
-    def run(self, training: Training | None, with_reasons: bool, progress: Progress) -> None:
+    def run(self, training: FittedRows | None, with_reasons: bool, progress: Progress) -> None:
         """Explaining a row costs more than scoring it, so only flagged rows get reasons."""
         n_reasons = min(N_REASONS, len(self.choice.features))
         self._n_reasons = n_reasons if with_reasons and self.model.explains else 0
@@ -50,7 +50,7 @@ class Scoring:
             self.table.db.execute(f"{start} FROM batch")
 
     def _score(
-        self, rows: range, training: Training | None
+        self, rows: range, training: FittedRows | None
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Fitted rows keep their training scores: scored as new, each is its own neighbour."""
         if training and len(training.rows) == self.table.n_rows:

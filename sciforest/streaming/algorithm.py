@@ -28,7 +28,7 @@ _MOST_ROWS = 10_000_000  # in a window or between refreshes; room for them is se
 class Stream(AMCIForestMethod):
     """`StreamingAMCIForest` without scikit-learn. Its state starts with the first rows."""
 
-    name = "stream"
+    method_name = "stream"
     unready: ClassVar[type[Exception]] = ValueError
 
     n_estimators: int = 50
@@ -89,6 +89,7 @@ class Stream(AMCIForestMethod):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state, remembered rows included; `sciforest.load` carries on from it."""
+        self.refuse_to_save_subclass()
         model_file.write(SavedStream(self.settings, self.started()), path)
 
     def _checked(self, X: Any) -> Table:

@@ -1,5 +1,6 @@
 """Algorithm X of the AM_C_IForest paper, as an estimator that keeps up with a stream."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -97,7 +98,10 @@ class StreamingAMCIForest(Stream, OutlierEstimator):
 
     @property
     def model_(self) -> Any:
-        return as_estimator(self.started().model, backend=self.backend, n_jobs=self.n_jobs)
+        forest = as_estimator(self.started().model, backend=self.backend, n_jobs=self.n_jobs)
+        if forest:
+            forest.on_change = partial(setattr, self.state_, "model")
+        return forest
 
     @property
     def refreshes_(self) -> tuple[Refresh, ...]:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sciforest.core.metrics import ranking_metrics as ranking_metrics
+
 
 class Counts(NamedTuple):
     """Rows by truth and verdict. A ratio that would be 0/0 is 0."""
@@ -60,16 +62,6 @@ def interquartile_threshold(scores: np.ndarray) -> float:
     """Return Q3 + 1.5·IQR. A row is flagged if it scores above this."""
     q1, q3 = np.quantile(scores, [0.25, 0.75])
     return float(q3 + 1.5 * (q3 - q1))
-
-
-def ranking_metrics(y: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
-    """AUC and average precision as scikit-learn has them, which takes ten times as long."""
-    normal, anomalous = np.sort(scores[~y]), np.sort(scores[y])
-    below = np.searchsorted(normal, anomalous, "left")
-    not_above = np.searchsorted(normal, anomalous, "right")
-    auc = (below + not_above).mean() / (2 * len(normal))
-    found = len(anomalous) - np.searchsorted(anomalous, anomalous, "left")
-    return float(auc), float(np.mean(found / (found + len(normal) - below)))
 
 
 def settings_auc(counts: list[Counts]) -> float:

@@ -126,3 +126,15 @@ def test_fork_after_a_threaded_fit():
     child.join(60)
     child.kill()
     assert child.exitcode == 0
+
+
+def test_a_subclass_is_not_saved_as_its_parent(tmp_path):
+    class Mine(IForest):
+        pass
+
+    blend = Blend([Mine(3, n_jobs=2)]).fit(X)
+    assert blend.member_names_ == ("Mine",)
+    assert (type(blend.detectors_[0]), blend.detectors_[0].n_jobs) == (Mine, 2)
+    for model in Mine(3).fit(X), blend:
+        with pytest.raises(TypeError, match="Mine"):
+            model.save(tmp_path / "model.npz")

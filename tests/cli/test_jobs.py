@@ -14,7 +14,7 @@ from sciforest.core.metrics import ranking_metrics
 from sciforest.files.options import ColumnOptions
 from sciforest.jobs.compare import compare
 from sciforest.jobs.fit import fit
-from sciforest.jobs.options import Source, StreamOptions
+from sciforest.jobs.options import Input, StreamOptions
 from sciforest.jobs.score import score
 from sciforest.jobs.stream import StreamPlan, stream
 
@@ -27,7 +27,7 @@ def labelled(log, save):
 
 
 def test_fit_and_score_return_data_and_print_nothing(labelled, capfd):
-    remarks, source = [], Source(labelled, choosing=TRUTH)
+    remarks, source = [], Input(labelled, choosing=TRUTH)
     model = fit(source, "m.npz")
     summary, accuracy = score(source, model="m.npz", top=2, say=remarks.append)
     assert (summary.detector, summary.threshold, summary.n_rows) == ("Blend", model.threshold, 200)
@@ -44,14 +44,14 @@ def test_stream_and_compare_return_data_and_print_nothing(labelled, capfd):
     tally = stream(plan)
     assert (tally.rows, tally.scored, tally.accuracy.n_labelled) == (200, 160, 160)
     assert tally.flagged == Path("out.csv").read_text().count(",true,")
-    results = compare([Source(labelled, choosing=TRUTH)], store="s.db", methods=["hbos"])
+    results = compare([Input(labelled, choosing=TRUTH)], store="s.db", methods=["hbos"])
     assert "HBOS" in [row["algorithm"] for row in results.summary()]
     assert capfd.readouterr() == ("", "")
 
 
 def test_a_job_guards_its_files_as_the_command_does(labelled):
     with pytest.raises(ValueError, match="it is an input"):
-        score(Source(labelled), output=labelled)
+        score(Input(labelled), output=labelled)
     with pytest.raises(ValueError, match="name the same file"):
         stream(StreamPlan(labelled, "out.csv", checkpoint="./out.csv"))
 

@@ -74,7 +74,7 @@ def test_a_new_category_and_its_labels(run, log, save):
 
 
 def test_sizes_are_estimated_when_many_rows_are_flagged(run, save, bursts, monkeypatch):
-    monkeypatch.setattr(grouping, "SAMPLE_ROWS", 200)
+    monkeypatch.setattr(grouping, "EXAMINED_ROWS", 200)
     monkeypatch.setattr(report, "_HISTOGRAM_BATCH", 300)
     run("fit", save(bursts[:1] + bursts[400:1400]), "--model", "m.npz")
     for row in bursts[500:1400]:

@@ -158,3 +158,10 @@ def test_a_frame_is_typed_as_in_batch():
     streams = [sciforest.StreamingAMCIForest(5, warm_up=50, random_state=0) for _ in range(2)]
     assert_array_equal(streams[0].process(frame), streams[1].process(spelled))
     assert streams[1].model_.feature_kinds_ == sciforest.AMCIForest(5).fit(spelled).feature_kinds_
+
+
+def test_a_change_to_the_current_model_reaches_the_stream():
+    rows = np.random.default_rng(0).normal(size=(300, 3))
+    stream = sciforest.StreamingAMCIForest(random_state=0).partial_fit(rows)
+    stream.model_.set_threshold(rows, 0.3)
+    assert np.sum(stream.predict(rows) == -1) == 90

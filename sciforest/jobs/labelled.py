@@ -14,7 +14,7 @@ from sciforest.files.file_table import FileTable
 from sciforest.files.labels import Labels
 from sciforest.files.options import ColumnOptions
 from sciforest.jobs.inputs import describe_choice, open_input
-from sciforest.jobs.options import Source
+from sciforest.jobs.options import Input
 from sciforest.jobs.wording import Say, count
 from sciforest.study import Subset, attack_subsets
 
@@ -42,7 +42,7 @@ def intrusion_subsets(files: Sequence[str], say: Say) -> list[Subset]:
     return subsets
 
 
-def table_subsets(sources: Sequence[Source], per_attack: bool, say: Say) -> list[Subset]:
+def table_subsets(sources: Sequence[Input], per_attack: bool, say: Say) -> list[Subset]:
     """One subset per table, or per label of its anomalies."""
     subsets = []
     names = _short_names([source.file or str(source.dataset) for source in sources])
