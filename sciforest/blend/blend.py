@@ -18,19 +18,19 @@ from sciforest.methods import title_of
 class Blend(BlendMethod, ExplainingDetector):
     """Several detectors that cover each other's misses. The default needs no tuning.
 
-        Each member's scores are put on one scale, fixed by the training rows, and a row gets the
-        highest of them. So a score says how many spreads the row lies above the typical row, for the
-        member that finds it oddest. One member that suits the data well usually beats the blend, but
-        without labels you cannot know which. The manual's "Choosing a detector" has the figures.
+        The default looks at whole rows with three forests, the columns' tails and two distances, and
+    at single cells with the checks of a careful analyst: a value that its column almost never
+    has, that is wrong for its group, or that breaks a relation with other columns. One member that
+    suits the data well usually beats the blend, but without labels you cannot know which. The
+    manual's "Choosing a detector" has the figures.
 
-        Parameters
+    Parameters
         ----------
         detectors : list of estimators or None
-            None blends `SCiForest`, `FairCutForest`, the tails of the single columns, and two distances
-            to a few ordinary rows. A list may hold this package's detectors and those in the style of
-            scikit-learn or PyOD, which get the rows as finite floats. Each is copied, and seeded if it
-            has no seed. `explain` and `save` then need every member to have them.
-        n_estimators : int
+            None for the default members. A list may hold this package's detectors and those in the
+        style of scikit-learn or PyOD, which get the rows as finite floats. Each is copied, and
+        seeded if it has no seed. `explain` and `save` then need every member to have them.
+    n_estimators : int
             Trees in the default's SCiForest. Its Fair-Cut Forest has half as many.
         max_samples : int or float
             ψ for the default's forests. Fair-Cut's is at most an eighth of the rows.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from contextlib import nullcontext
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,20 @@ from sciforest.data.source import LocalSource, Work
 from sciforest.data.table import Table
 from sciforest.methods import method_class, title_of
 from sciforest.storage.tags import require, stored
+
+
+class Expectation(NamedTuple):
+    """What other columns say that a cell should hold. Numbers are in the column's own units."""
+
+    # "relation": about `expected`, worked out from the `basis` columns
+    # "group": `low` to `high`, among rows with this row's value in the one `basis` column
+    # "lookup": the category or number `expected`, among the same rows
+    # "order": a date-time from `low` to `high` seconds after that of the one `basis` column
+    kind: str
+    basis: tuple[int, ...]
+    expected: float | str | None
+    low: float
+    high: float
 
 
 class Scorer(ABC):
@@ -31,6 +45,10 @@ class Scorer(ABC):
     def blame(self, rows: Encoded, backend: Backend) -> np.ndarray:
         """Rows x columns: each column's share. Only for a scorer that `explains`."""
         raise NotImplementedError
+
+    def expectations(self, rows: Encoded, backend: Backend) -> list[dict[int, Expectation]]:
+        """For each row, the columns that are at odds with others."""
+        return [{} for _ in rows.X]
 
     @property
     def explains(self) -> bool:

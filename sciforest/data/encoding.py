@@ -56,6 +56,8 @@ class Encoder:
     high: np.ndarray
     common_ends: np.ndarray  # 2 x features: many rows hold exactly the lowest, the highest value
     gap_share: np.ndarray  # per column
+    # Features x 101, of the values that are no gaps, before rescaling. None in a format 1 model.
+    percentiles: np.ndarray | None
     reach: float = 1000.0  # in training ranges; a value farther out is `Encoded.beyond`
 
     @classmethod
@@ -76,9 +78,10 @@ class Encoder:
         thinning = min(1 + len(low) // 256, 1 + len(rows) // 256)  # sorting wide tables is slow
         sample = schema.features(aligned, rows[::thinning])
         low, high = np.where(low == low, low, 0), np.where(high == high, high, 0)
-        median, spread = _median_and_spread(sample)
+        percentiles, spread = _percentiles_and_spread(sample)
         # The sample may have missed every value of a sparse column.
-        median = np.where(median == median, median, low)
+        percentiles = np.where(percentiles == percentiles, percentiles, low[:, None])
+        median = percentiles[:, 50].copy()
         spread = np.where(spread > 0, spread, high / 2 - low / 2)
 
         extreme = (spread > 0) & ((spread < 1e-50) | (spread > 1e50))
@@ -90,12 +93,14 @@ class Encoder:
         gap_share = np.zeros(aligned.n_columns)
         gap_share[schema.sources] = np.isnan(sample).mean(axis=0)
         common_ends = np.array([sample == low, sample == high]).mean(axis=1) >= _COMMON_END
-        return cls(schema, median, exponent, shift, low, high, common_ends, gap_share)
+        return cls(schema, median, exponent, shift, low, high, common_ends, gap_share, percentiles)
 
     def check(self) -> None:
         shape = self.schema.sources.shape
         for name in "median", "shift", "low", "high":
             require_array(getattr(self, name), np.float64, shape, name)
+        if self.percentiles is not None:
+            require_array(self.percentiles, np.float64, (*shape, 101), "percentiles")
         require_array(self.exponent, np.int32, shape, "exponent")
         require_array(self.common_ends, np.bool_, (2, *shape), "common values")
         require_array(self.gap_share, np.float64, (len(self.schema.kinds),), "gap shares")
@@ -240,19 +245,19 @@ def refuse_infinite_cells(table: Table) -> None:
                     _refuse_infinities(X.reshape(len(X), -1), table, rows, sources)
 
 
-def _median_and_spread(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's lower median, and the 90th percentile of its non-zero half-deviations."""
+def _percentiles_and_spread(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column. The spread is the 90th percentile of its non-zero half-deviations."""
 
-    def quantile(columns: np.ndarray, share: float) -> np.ndarray:
+    def quantiles(columns: np.ndarray, shares: np.ndarray) -> np.ndarray:
         columns.sort()  # NaNs go last
         last = np.maximum(np.count_nonzero(columns == columns, axis=1) - 1, 0)
-        return columns[np.arange(len(columns)), (last * share).astype(np.intp)]
+        return np.take_along_axis(columns, (last[:, None] * shares).astype(np.intp), axis=1)
 
     columns = sample.T.copy()
-    median = quantile(columns, 0.5)
-    deviations = np.abs(columns[:, :: 1 + len(sample) // 128] / 2 - median[:, None] / 2)
+    percentiles = quantiles(columns, np.arange(101) / 100)
+    deviations = np.abs(columns[:, :: 1 + len(sample) // 128] / 2 - percentiles[:, [50]] / 2)
     deviations[deviations == 0] = np.nan
-    return median, quantile(deviations, 0.9)
+    return percentiles, quantiles(deviations, np.array([0.9]))[:, 0]
 
 
 def _warn_if_integers_collapse(table: Table, j: int) -> None:

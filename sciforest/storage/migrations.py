@@ -14,7 +14,7 @@ Node = dict[str, Any]
 
 # Format 1's classes: the tag of each, and the constants that it did not store.
 _PARTS: dict[str, tuple[str, Node]] = {
-    "Encoder": ("encoder", {"reach": 1000.0}),
+    "Encoder": ("encoder", {"percentiles": None, "reach": 1000.0}),
     "Schema": ("schema", {}),
     "Vocabulary": ("vocabulary", {"common_share": 0.1, "unseen_per_single": 0.5}),
     "Clock": ("clock", {}),
