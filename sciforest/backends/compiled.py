@@ -12,7 +12,9 @@ from sciforest.reference.xmeans import Clusters
 
 if TYPE_CHECKING:
     from sciforest.blend.landmarks import Landmarks
+    from sciforest.blend.neighbours import Clearances
     from sciforest.blend.tails import Tails
+    from sciforest.detectors.index import Index
     from sciforest.forests.attention import AttendedForest
     from sciforest.forests.clustered import ClusteredForest
     from sciforest.forests.forest import Forest
@@ -96,3 +98,20 @@ class Compiled(Backend):
 
     def log_abof(self, X: np.ndarray, points: np.ndarray, copies: np.ndarray) -> np.ndarray:
         return load().log_abof(X, points, copies)
+
+    def nearest_points(
+        self, index: "Index", U: np.ndarray, k: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return index.search(U, k)
+
+    def clearances(self, member: "Clearances", U: np.ndarray, own: bool) -> np.ndarray:
+        index, least = member.index, np.full(U.shape, np.inf)
+        if member.k < len(index):
+            for at in index.search(U, member.k + own).points.T[own:]:
+                np.minimum(least, abs(index.points[at] - U), out=least)
+            return least
+        # Among all rows, the closest value is next in the sorted column.
+        columns = member.columns
+        at = np.array([column.searchsorted(u) for column, u in zip(columns, U.T, strict=True)]).T
+        at += np.arange(0, columns.size, columns.shape[1])
+        return np.minimum(U - columns.take(at - 1), columns.take(at + own) - U, out=least)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sciforest.reference import am_c_iforest, attention, blend, tree, xmeans
+from sciforest.reference import am_c_iforest, attention, blend, novelty, tree, xmeans
 from sciforest.reference.abod import abof
 from sciforest.reference.blame import blame
 from sciforest.reference.cof import chaining_distance
@@ -16,7 +16,9 @@ from sciforest.reference.sciforest import sciforest
 
 if TYPE_CHECKING:
     from sciforest.blend.landmarks import Landmarks
+    from sciforest.blend.neighbours import Clearances
     from sciforest.blend.tails import Tails
+    from sciforest.detectors.index import Index
     from sciforest.forests.attention import AttendedForest
     from sciforest.forests.clustered import ClusteredForest
     from sciforest.forests.forest import Forest
@@ -132,6 +134,25 @@ class Backend:
     def log_abof(self, X: np.ndarray, points: np.ndarray, copies: np.ndarray) -> np.ndarray:
         rows = points.repeat(copies.astype(np.intp), axis=0)
         return np.log([abof(x, rows) for x in X])
+
+    def nearest_points(
+        self, index: "Index", U: np.ndarray, k: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Positions and distances, each rows x k."""
+        nearest, distances = np.empty((len(U), k), np.intp), np.empty((len(U), k))
+        for i, u in enumerate(U):
+            squares = novelty.squared_distances(u, index.points, in_lanes=index.tree is None)
+            nearest[i] = novelty.nearest(squares, k)
+            distances[i] = np.sqrt(squares[nearest[i]])
+        return nearest, distances
+
+    def clearances(self, member: "Clearances", U: np.ndarray, own: bool) -> np.ndarray:
+        """Rows x features. With `own`, U holds kept rows, and each is left out in its turn."""
+        index, least = member.index, np.empty(U.shape)
+        for i, u in enumerate(U):
+            near = self.nearest_points(index, u[None], min(member.k + own, len(index)))[0][0]
+            least[i] = novelty.clearances(u, index.points[near[own:]])
+        return least
 
 
 def _as_arrays(trees: list[tree.Tree], q: int) -> dict[str, np.ndarray]:
