@@ -44,6 +44,7 @@ class Kernels:
 
         instruction_sets = staticmethod(scalar.instruction_sets)
         bin_counts = staticmethod(scalar.bin_counts)
+        Checker = scalar.Checker
         total_costs = staticmethod(scalar.total_costs)
         read_cells = staticmethod(scalar.read_cells)
 

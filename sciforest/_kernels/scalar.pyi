@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -16,3 +17,7 @@ def total_costs(
     costs: np.ndarray,
     outside_costs: np.ndarray,
 ) -> np.ndarray: ...
+
+class Checker:
+    def __init__(self, checks: Any) -> None: ...
+    def surprises(self, cells: np.ndarray, each: bool) -> np.ndarray: ...

@@ -11,6 +11,7 @@ from sciforest.reference.iforest import height_limit
 from sciforest.reference.xmeans import Clusters
 
 if TYPE_CHECKING:
+    from sciforest.blend.checks import Checks
     from sciforest.blend.landmarks import Landmarks
     from sciforest.blend.neighbours import Clearances
     from sciforest.blend.tails import Tails
@@ -29,12 +30,11 @@ class Compiled(Backend):
     def grow(self, recipe: Recipe, take: Take, n_rows: int, seed: int) -> Growth:
         """Takes only the rows that it draws."""
         t, psi, _, q, tau, fair = recipe
-        subsamples, streams = load().draw_subsamples(seed, t, n_rows, psi)
-        if n_rows <= subsamples.size:
-            X = take(slice(None))
+        drawn, streams = load().draw_subsamples(seed, t, n_rows, psi)
+        if n_rows <= drawn.size:
+            X, subsamples = take(slice(None)), drawn
         else:
-            X = take(subsamples.ravel())
-            subsamples = np.arange(subsamples.size).reshape(t, psi)
+            X, subsamples = take(drawn.ravel()), np.arange(drawn.size).reshape(t, psi)
         q, limit = min(q, X.shape[1]), psi if tau else height_limit(psi)
 
         def grow_some(trees: slice) -> dict[str, np.ndarray]:
@@ -43,7 +43,7 @@ class Compiled(Backend):
         trees_per_task = max(1, _TASK_SIZE // (psi * max(1, q * tau)))
         parts = threads.run(grow_some, threads.pieces(t, trees_per_task), self.n_jobs)
         arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return Growth(arrays, X, seed, arrays.pop("leaf_rows"))
+        return Growth(arrays, X, seed, drawn, arrays.pop("leaf_rows"))
 
     def path_lengths(self, forest: "Forest", X: np.ndarray) -> np.ndarray:
         return forest.walker.path_lengths(X, True).reshape(len(X), len(forest.n_nodes))
@@ -89,6 +89,9 @@ class Compiled(Backend):
         nearest = np.empty((len(X), len(marks.groups)), np.int64)
         load().landmark_distances(X, *marks.layout, nearest)
         return nearest
+
+    def surprises(self, checks: "Checks", cells: np.ndarray, each: bool) -> np.ndarray:
+        return checks.checker.surprises(cells, each)
 
     def chaining_distances(self, X: np.ndarray, points: np.ndarray, near: np.ndarray) -> np.ndarray:
         return load().chaining_distances(X, points, near)

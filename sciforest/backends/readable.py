@@ -9,12 +9,15 @@ import numpy as np
 from sciforest.reference import am_c_iforest, attention, blend, novelty, tree, xmeans
 from sciforest.reference.abod import abof
 from sciforest.reference.blame import blame
+from sciforest.reference.checks import surprise
 from sciforest.reference.cof import chaining_distance
 from sciforest.reference.faircut import faircut
 from sciforest.reference.iforest import iforest
+from sciforest.reference.randomness import tree_stream
 from sciforest.reference.sciforest import sciforest
 
 if TYPE_CHECKING:
+    from sciforest.blend.checks import Checks
     from sciforest.blend.landmarks import Landmarks
     from sciforest.blend.neighbours import Clearances
     from sciforest.blend.tails import Tails
@@ -44,6 +47,7 @@ class Growth(NamedTuple):
     arrays: dict[str, np.ndarray]
     X: np.ndarray
     seed: int
+    subsamples: np.ndarray  # trees x ψ row numbers
     leaf_rows: np.ndarray | None = None  # from the kernels: positions in X, leaf by leaf
 
 
@@ -61,7 +65,8 @@ class Backend:
             trees = faircut(X, t, psi, q, seed)
         else:
             trees = sciforest(X, t, psi, q, tau, seed) if tau else iforest(X, t, psi, seed)
-        return Growth(_as_arrays(trees, min(q, X.shape[1])), X, seed)
+        drawn = [tree.subsample(n_rows, psi, tree_stream(seed, i)) for i in range(t)]
+        return Growth(_as_arrays(trees, min(q, X.shape[1])), X, seed, np.array(drawn))
 
     def path_lengths(self, forest: "Forest", X: np.ndarray) -> np.ndarray:
         """h(x), rows x trees."""
@@ -122,6 +127,13 @@ class Backend:
         groups = marks.groups.astype(np.float32)
         nearest = [blend.nearest_landmark(u, g)[0] for u in marks.in_units(X) for g in groups]
         return np.array(nearest, np.int64).reshape(len(X), len(groups))
+
+    def surprises(self, checks: "Checks", cells: np.ndarray, each: bool) -> np.ndarray:
+        """Rows x checks or, unless `each`, one column with every row's highest."""
+        columns = checks.column_edges, checks.shifts
+        found = [[surprise(x, check, *columns) for check in checks.each] for x in cells]
+        table = np.reshape(found, (len(cells), len(checks.each)))
+        return table if each else table.max(axis=1, keepdims=True)
 
     def chaining_distances(self, X: np.ndarray, points: np.ndarray, near: np.ndarray) -> np.ndarray:
         return np.array(list(map(chaining_distance, X, points[near])))

@@ -18,7 +18,7 @@ from sciforest.methods import title_of
 class Blend(BlendMethod, ExplainingDetector):
     """Several detectors that cover each other's misses. The default needs no tuning.
 
-        The default looks at whole rows with three forests, the columns' tails and two distances, and
+    The default looks at whole rows with three forests, the columns' tails and two distances, and
     at single cells with the checks of a careful analyst: a value that its column almost never
     has, that is wrong for its group, or that breaks a relation with other columns. One member that
     suits the data well usually beats the blend, but without labels you cannot know which. The
@@ -30,8 +30,11 @@ class Blend(BlendMethod, ExplainingDetector):
             None for the default members. A list may hold this package's detectors and those in the
         style of scikit-learn or PyOD, which get the rows as finite floats. Each is copied, and
         seeded if it has no seed. `explain` and `save` then need every member to have them.
+    novelty : bool
+        The training rows are known to be normal. Rows are then judged by their distances to some
+        of those, which the model holds, and by the checks on cells.
     n_estimators : int
-            Trees in the default's SCiForest. Its Fair-Cut Forest has half as many.
+            Trees in the default's SCiForest and iForest. Its Fair-Cut Forest has half as many.
         max_samples : int or float
             ψ for the default's forests. Fair-Cut's is at most an eighth of the rows.
 
@@ -42,7 +45,7 @@ class Blend(BlendMethod, ExplainingDetector):
         member_names_ : tuple of str
             The class of each member, in the order of `member_scores`.
         detectors_ : tuple of estimators
-            Copies of the fitted members; of the default, its two forests.
+            Copies of the fitted members; of the default, its three forests.
 
         Examples
         --------
@@ -61,7 +64,8 @@ class Blend(BlendMethod, ExplainingDetector):
 
     @property
     def member_names_(self) -> tuple[str, ...]:
-        return tuple(member.name for member in self._mixture.members)
+        names = tuple(member.name for member in self._mixture.members)
+        return (*names, "Cells") if self._mixture.cells else names
 
     @property
     def detectors_(self) -> tuple[Any, ...]:
@@ -70,7 +74,13 @@ class Blend(BlendMethod, ExplainingDetector):
             if isinstance(member.scorer, Outsider):
                 found.append(member.scorer.detector)
             elif member.settings and member.threshold is not None:
-                model = Model(member.settings, self.model_.encoder, member.scorer, member.threshold)
+                model = Model(
+                    member.settings,
+                    self.model_.encoder,
+                    member.scorer,
+                    member.threshold,
+                    member.calibration,
+                )
                 own = as_estimator(model, backend=self.backend, n_jobs=self.n_jobs)
                 listed = (self.detectors or ())[i : i + 1]
                 if listed and type(listed[0]).__name__ == member.name:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sciforest.backends import Backend
-from sciforest.blend.units import require_units, without_flags
+from sciforest.blend.units import feature_units, long_tails, require_units, tamed, without_flags
 from sciforest.core.model import Scorer
 from sciforest.data.encoding import LARGEST, Encoded
 from sciforest.forests.discounts import Discounts
@@ -21,6 +21,7 @@ COLUMN_VISITS = 384  # groups x features: wide tables get fewer groups, to bound
 _CANDIDATES = 640
 _SCOUTS = 8  # rows in a group of the first round: too few to hold a small cluster often
 _KEPT = 0.8
+_MERGED = 3  # rows in a landmark
 
 
 @stored("landmarks")
@@ -32,32 +33,38 @@ class Landmarks(Scorer):
     groups: np.ndarray  # groups x landmarks x features, in units
     discounts: Discounts  # for the blame
 
+    taming: np.ndarray | None = None  # see `units.tamed`
+
     @classmethod
     def fit(
-        cls,
-        sample: np.ndarray,
-        units: np.ndarray,
-        discounts: Discounts,
-        seed: int,
-        backend: Backend,
+        cls, X: np.ndarray, by_range: bool, discounts: Discounts, seed: int, backend: Backend
     ) -> Self:
         """A coarse first round drops the remotest rows, lest anomalies vouch for each other."""
+        taming = long_tails(X)
+        sample = tamed(X, taming)
+        units = feature_units(sample)[0 if by_range else 1]
         stream, centre = RandomStream(seed), np.median(sample, axis=0)
         n_groups = min(_MOST_GROUPS, max(1, COLUMN_VISITS // len(units)))
 
         def groups_from(X: np.ndarray, count: int, size: int) -> np.ndarray:
             size = min(size, max(2, len(X) // 2))
             drawn = [subsample(len(X), size, stream) for _ in range(count)]
-            return in_units(X[drawn], centre, units).astype(np.float64)
+            return X[drawn].astype(np.float32).astype(np.float64)
 
         candidates = sample[subsample(len(sample), _CANDIDATES, stream)]
         # The rarer side of a flag or category is no reason to drop a row.
         plain = without_flags(candidates)
         measured = candidates if plain is None else plain
-        scouts = cls(centre, units, groups_from(measured, 4 * n_groups, _SCOUTS), discounts)
+        scouts = cls(
+            centre,
+            units,
+            groups_from(in_units(measured, centre, units), 4 * n_groups, _SCOUTS),
+            discounts,
+        )
         remoteness = backend.landmark_distances(scouts, measured)
         kept = candidates[remoteness <= np.quantile(remoteness, _KEPT, method="higher")]
-        return cls(centre, units, groups_from(kept, n_groups, _GROUP), discounts)
+        landmarks = _local_means(in_units(kept, centre, units).astype(np.float64))
+        return cls(centre, units, groups_from(landmarks, n_groups, _GROUP), discounts, taming)
 
     @cached_property
     def layout(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -74,12 +81,13 @@ class Landmarks(Scorer):
         return in_units(X, self.centre, self.units)
 
     def score(self, rows: Encoded, backend: Backend) -> np.ndarray:
-        return backend.landmark_distances(self, rows.X)
+        return backend.landmark_distances(self, tamed(rows.X, self.taming))
 
     def blame(self, rows: Encoded, backend: Backend) -> np.ndarray:
         """By the squared steps to the nearest landmarks."""
-        U, total = self.in_units(rows.X), np.zeros(rows.X.shape)
-        for group, at in zip(self.groups, backend.nearest_landmarks(self, rows.X).T, strict=True):
+        X = tamed(rows.X, self.taming)
+        U, total = self.in_units(X), np.zeros(rows.X.shape)
+        for group, at in zip(self.groups, backend.nearest_landmarks(self, X).T, strict=True):
             total += np.square(group[at] - U)
         return self.discounts.shares(total, rows)
 
@@ -87,8 +95,18 @@ class Landmarks(Scorer):
         require_units(self.units)
         require_array(self.centre, np.float64, self.units.shape, "centres")
         require_array(self.groups, np.float64, (*self.groups.shape[:2], len(self.units)), "groups")
+        if self.taming is not None:
+            require_array(self.taming, np.float64, (2, len(self.units)), "taming")
         n_groups, size, _ = self.groups.shape
         require(1 <= n_groups <= _MOST_GROUPS and 2 <= size <= _GROUP, "groups")
         require(
             abs(self.centre).max() <= LARGEST and abs(self.groups).max() < 2 * FARTHEST, "groups"
         )
+
+
+def _local_means(U: np.ndarray) -> np.ndarray:
+    """Each row averaged with its nearest other rows, so that a model gives no row away."""
+    distinct = np.unique(U, axis=0)
+    squares = np.square(distinct).sum(axis=1) - 2 * U @ distinct.T
+    count = min(_MERGED, len(distinct))
+    return distinct[np.argpartition(squares, count - 1)[:, :count]].mean(axis=1)

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sciforest.backends import Backend
 from sciforest.blend.mixture import Member
 from sciforest.core import outside
+from sciforest.core.left_out import sample_rows
 from sciforest.core.method import Method
 from sciforest.core.model import Scorer
 from sciforest.data.encoding import LARGEST, Encoded
@@ -33,18 +34,20 @@ class Outsider(Scorer):
         return _usable(outside.anomaly_score(self.detector, rows.X.copy()), self.detector)
 
 
-def fit_member(detector: Any, source: Source, seed: int) -> tuple[Member, np.ndarray]:
-    """A fitted copy of the detector, and its scores for the training rows."""
+def fit_member(detector: Any, source: Source, seed: int) -> tuple[Member, np.ndarray, np.ndarray]:
+    """A fitted copy of the detector, and its scores for every row and for the sample as new."""
     detector = outside.seeded(clone(detector, safe=False), seed % 2**32)
     if isinstance(detector, Method):
-        model, scores = detector.learn(source)
-        return replace(Member.of(model), name=type(detector).__name__), scores.clip(
-            -LARGEST, LARGEST
-        )
+        model, scores, as_new = detector.learn(source)
+        return replace(Member.of(model), name=type(detector).__name__), scores, as_new
     X = source.take(ALL).X
     scores = _usable(outside.fit_score(detector, X.copy()), detector)
     outside.anomaly_score(detector, X[:1].copy())  # one that cannot score new rows fails now
-    return Member(type(detector).__name__, None, Outsider(detector, X.shape[1])), scores
+    return (
+        Member(type(detector).__name__, None, Outsider(detector, X.shape[1])),
+        scores,
+        scores[sample_rows(source)],
+    )
 
 
 def _usable(scores: Any, detector: Any) -> np.ndarray:

@@ -1,27 +1,32 @@
 """How a blend learns."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
-from functools import partial
+from dataclasses import KW_ONLY, replace
 from typing import Any
 
 import numpy as np
 
+from sciforest.backends import threads
 from sciforest.blend.landmarks import COLUMN_VISITS, Landmarks
-from sciforest.blend.mixture import Member, Mixture
+from sciforest.blend.mixture import CellFindings, Member, Mixture
+from sciforest.blend.neighbours import KEPT_ROWS, fit_neighbours
+from sciforest.blend.relations import FITTED_ROWS, fit_checks
 from sciforest.blend.tails import Tails
-from sciforest.blend.units import feature_ranges, feature_units, tamed, without_flags
+from sciforest.blend.units import feature_units
 from sciforest.core import parameters
-from sciforest.core.method import SAMPLE_ROWS, Grown, Method
-from sciforest.core.thresholds import ALARM_BUDGET, LARGE_CLUSTER, blend_fence, gap_fence
-from sciforest.data.encoding import Encoded
-from sciforest.data.source import Source
+from sciforest.core.left_out import SAMPLE_ROWS, by_refitting, calibrated, sample_rows
+from sciforest.core.method import Grown, Method
+from sciforest.core.model import Scorer
+from sciforest.core.thresholds import finding_bar
+from sciforest.data.encoding import LARGEST, Encoded
+from sciforest.data.source import Source, Unremarked
 from sciforest.data.table import spread_rows
 from sciforest.forests.discounts import Discounts
-from sciforest.forests.methods import FairCutMethod, SCiForestMethod, subsample_size
-from sciforest.reference.blend import calibrated, calibration
+from sciforest.forests.methods import FairCutMethod, IForestMethod, SCiForestMethod, subsample_size
+from sciforest.reference.blend import calibration
 
-_LISTED_TAIL = 3  # a listed member's z at the alarm budget is at least this
+_LISTED_TAIL = 3  # a listed member's z at its 97.5th percentile is at least this
+_CONSENSUS = 0.4
 
 
 @parameters.declared
@@ -30,6 +35,7 @@ class BlendMethod(Method):
 
     detectors: Sequence[Any] | None = None
     _: KW_ONLY
+    novelty: bool = False
     n_estimators: int = 100
     max_samples: int | float = 256
     random_state: Any = None
@@ -40,6 +46,8 @@ class BlendMethod(Method):
         parameters.integer("n_estimators", self.n_estimators, 1)
         subsample_size(self.max_samples, 3)
         listed = self.detectors
+        if parameters.flag("novelty", self.novelty) and listed is not None:
+            raise ValueError("novelty=True chooses its own members, so detectors must be None")
         if listed is not None and not (
             isinstance(listed, list | tuple)
             and listed
@@ -52,22 +60,51 @@ class BlendMethod(Method):
     def grow(self, source: Source) -> Grown:
         seed = parameters.seed(self.random_state)
         if self.detectors is None:
-            return self._grow_default(source, seed)
+            find = self._neighbours if self.novelty else self._default_members
+            return self._with_cells(source, *find(Unremarked(source), seed))
         from sciforest.blend.listed import fit_member  # only these need scikit-learn
 
         fitted = [fit_member(one, source, seed + i) for i, one in enumerate(self.detectors)]
-        raw = np.array([scores for _, scores in fitted])
-        sample = raw[:, spread_rows(source.n_rows, SAMPLE_ROWS)]
-        mixture = Mixture(tuple(member for member, _ in fitted), _scales(sample))
-        # A score with a ceiling would never be heard above the others.
-        tails = np.quantile(mixture.scaled(sample), 1 - ALARM_BUDGET, axis=1)
+        members, scores, as_new = zip(*fitted, strict=True)
+        raw, sample = (np.clip(part, -LARGEST, LARGEST) for part in (scores, as_new))
+        mixture = Mixture(members, _scales(sample))
+        # A member whose scores have a ceiling would never be the highest, so its scale is narrowed.
+        tails = np.quantile(mixture.scaled(sample), 0.975, axis=1)
         mixture.scales[2] *= np.where(tails > 0.1, np.minimum(tails / _LISTED_TAIL, 1), 1)
-        fence = partial(blend_fence, below_clusters=None)
-        return Grown(mixture, fence, mixture.scaled(raw).max(axis=0))
+        return Grown(mixture, mixture.join(sample).max(axis=0), mixture.join(raw).max(axis=0))
 
-    def _grow_default(self, source: Source, seed: int) -> Grown:
+    def _with_cells(self, source: Source, mixture: Mixture, raw: np.ndarray) -> Grown:
+        """Set the threshold by whole rows, and lift any row with a finding over it."""
+        backend = self.engine
+        whole_rows = mixture.join(raw).max(axis=0)
+        line = calibrated(
+            mixture, Unremarked(source).sample(SAMPLE_ROWS), whole_rows, backend
+        ).threshold()
+
+        def surprises(rest: Source, part: Encoded) -> np.ndarray:
+            return fit_checks(rest.sample(FITTED_ROWS)).score(part, backend)
+
+        as_new = by_refitting(source, surprises)
+        mixture = replace(
+            mixture,
+            cells=CellFindings(fit_checks(source.sample(FITTED_ROWS)), finding_bar(as_new), line),
+        )
+        return Grown(mixture, mixture.join(raw, as_new).max(axis=0), threshold=line)
+
+    def _neighbours(self, source: Source, seed: int) -> tuple[Mixture, np.ndarray]:
+        scored = sample_rows(source)
+        wider = np.arange(source.n_rows)[spread_rows(source.n_rows, KEPT_ROWS)]
+        X = source.take(np.append(scored, np.setdiff1d(wider, scored))[:KEPT_ROWS]).X
+        discounts = Discounts(subsample_size(self.max_samples, source.n_rows), ranged=True)
+        with threads.single_threaded_blas():
+            found = fit_neighbours(X, len(scored), discounts, self.engine)
+        members = tuple(Member(name, None, scorer) for name, (scorer, _) in found.items())
+        raw = np.array([scores for _, scores in found.values()])
+        return Mixture(members, _scales(raw), _CONSENSUS), raw
+
+    def _default_members(self, source: Source, seed: int) -> tuple[Mixture, np.ndarray]:
+        """Also returns their scores for the sample as new."""
         t, psi = int(self.n_estimators), subsample_size(self.max_samples, source.n_rows)
-        # Fair-Cut's trees favour their own rows, which would shift the calibration.
         few = min(psi, max(8, source.n_rows // 8))
         shared: dict[str, Any] = {"backend": self.backend, "n_jobs": self.n_jobs}
         forests = [
@@ -75,36 +112,37 @@ class BlendMethod(Method):
             for method in (
                 SCiForestMethod(t, max_samples=psi, random_state=seed, **shared),
                 FairCutMethod((t + 1) // 2, max_samples=few, random_state=seed + 1, **shared),
+                IForestMethod(t, max_samples=psi, random_state=seed + 2, **shared),
             )
         ]
-        rows, backend = source.sample(SAMPLE_ROWS), self.engine
-        bulk, discounts = tamed(rows.X), Discounts(psi, ranged=True)
-        ranges = feature_ranges(bulk, source.encoder)
-        units = feature_units(bulk, ranges)
-        others = {
-            "Tails": Tails.fit(rows.X, units, discounts),
-            "Landmarks": Landmarks.fit(rows.X, units, discounts, seed, backend),
-        }
-        if len(units) <= COLUMN_VISITS:  # on wider tables, one distance is all that time allows
-            others["RangeLandmarks"] = Landmarks.fit(rows.X, ranges, discounts, seed + 1, backend)
-        members = [Member.of(model) for model, _ in forests]
-        members += [Member(name, None, scorer) for name, scorer in others.items()]
-        raw = np.array(
-            [s for _, s in forests] + [one.score(rows, backend) for one in others.values()]
+        backend, discounts = self.engine, Discounts(psi, ranged=True)
+
+        def others(rest: Source) -> dict[str, Scorer]:
+            rows = rest.sample(SAMPLE_ROWS)
+            found: dict[str, Scorer] = {
+                "Tails": Tails.fit(rows.X, feature_units(rows.X)[1], discounts),
+                "Landmarks": Landmarks.fit(rows.X, False, discounts, seed, backend),
+            }
+            if rows.X.shape[1] <= COLUMN_VISITS:  # on wider tables, time allows only one distance
+                found["RangeLandmarks"] = Landmarks.fit(rows.X, True, discounts, seed + 1, backend)
+            return found
+
+        def scores(scorers: dict[str, Scorer], part: Encoded) -> np.ndarray:
+            return np.array([one.score(part, backend) for one in scorers.values()])
+
+        members = [Member.of(forest.model) for forest in forests]
+        members += [Member(name, None, scorer) for name, scorer in others(source).items()]
+        raw = np.vstack(
+            [
+                *(forest.as_new for forest in forests),
+                by_refitting(source, lambda rest, part: scores(others(rest), part)),
+            ]
         )
-        mixture = Mixture(tuple(members), _scales(raw))
+        mixture = Mixture(tuple(members), _scales(raw), _CONSENSUS)
         # SCiForest orders ordinary rows poorly, but is seldom wrong at the top of its ranking.
         own = mixture.scales[:, 0]
         own[1:] = own[1] + 1.5 * own[2], own[2] / 2  # z becomes 2z - 3
-        scores = mixture.scaled(raw).max(axis=0)
-
-        if (plain := without_flags(rows.X)) is not None:  # a flag's rarer side is no far group
-            unflagged = Encoded(plain, source.encoder)
-            raw = np.minimum(raw, [one.scorer.score(unflagged, backend) for one in members])
-        fence, threshold = gap_fence(mixture.scaled(raw).max(axis=0)), forests[0].model.threshold
-        if np.mean(raw[0] > threshold) > LARGE_CLUSTER:
-            fence = min(fence, float(calibrated(np.array(threshold), *own)))
-        return Grown(mixture, partial(blend_fence, below_clusters=fence), scores)
+        return mixture, raw
 
 
 def _scales(sample: np.ndarray) -> np.ndarray:

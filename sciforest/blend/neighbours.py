@@ -7,7 +7,7 @@ import numpy as np
 
 from sciforest.backends import Backend
 from sciforest.blend.tails import Tails
-from sciforest.blend.units import feature_units, require_units, tamed
+from sciforest.blend.units import feature_units, require_units
 from sciforest.core.model import Scorer
 from sciforest.data.encoding import LARGEST, Encoded
 from sciforest.detectors.index import Index
@@ -23,11 +23,11 @@ _FOLDS = 10
 _FINEST = 1e-5  # in ranges: the least usual clearance, for columns whose values all repeat
 
 
-@stored("neighbours")
-class Neighbours(Scorer):
+@stored("nearest rows")
+class NearestRows(Scorer):
     """Finds rows that are far from every kept row, once each column is made standard normal."""
 
-    uses_blas = True
+    uses_blas = holds_rows = True
 
     tails: Tails  # maps values to normal scores, and has the discounts for the blame
     index: Index  # the kept rows, as normal scores
@@ -56,7 +56,7 @@ class Neighbours(Scorer):
 class Clearances(Scorer):
     """Finds values that none of the k nearest kept rows comes close to. k may be all of them."""
 
-    uses_blas = True
+    uses_blas = holds_rows = True
 
     scaling: Scaling
     index: Index  # the kept rows, scaled
@@ -101,10 +101,10 @@ def fit_neighbours(
         distances = backend.nearest_points(Index(G), G[fold], min(_NEAREST + 1, n))[1]
         left_out[fold] = distances[:, 1:].mean(axis=1)
     tails = _fit_map(X, discounts)
-    far = Neighbours(tails, Index(_normal_scores(tails, X, backend)), min(_NEAREST, n - 1))
+    far = NearestRows(tails, Index(_normal_scores(tails, X, backend)), min(_NEAREST, n - 1))
     members: dict[str, tuple[Scorer, np.ndarray]] = {"Neighbours": (far, left_out)}
 
-    scaling = Scaling(np.median(X, axis=0), _ranges(tamed(X)))
+    scaling = Scaling(np.median(X, axis=0), feature_units(X)[0])
     index = Index(scaling.apply(X))
     # Without its one odd row a column is constant, and so has a unit of 1.
     finest = _FINEST / np.where(np.count_nonzero(index.points, axis=0) == 1, scaling.unit, 1)
@@ -119,13 +119,7 @@ def fit_neighbours(
 
 
 def _fit_map(X: np.ndarray, discounts: Discounts) -> Tails:
-    bulk = tamed(X)
-    return Tails.fit(X, feature_units(bulk, _ranges(bulk)), discounts)
-
-
-def _ranges(X: np.ndarray) -> np.ndarray:
-    ranges = np.ptp(X, axis=0)
-    return np.where(ranges > 0, ranges.clip(10 / LARGEST, LARGEST), 1)
+    return Tails.fit(X, feature_units(X)[1], discounts)
 
 
 def _normal_scores(tails: Tails, X: np.ndarray, backend: Backend) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The scikit-learn shell around a method and its model."""
 
 import os
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,7 +15,6 @@ from sklearn.utils import Tags
 from sciforest.core import model_file, parameters, thresholds
 from sciforest.core.method import Method
 from sciforest.core.model import Model, Saved, Settings
-from sciforest.data.source import cut
 from sciforest.methods import make_estimator
 
 
@@ -73,7 +73,7 @@ class Detector(Method, OutlierEstimator):
 
     def fit_score(self, X: Any, y: Any = None) -> np.ndarray:
         """Fit, and return the anomaly scores of the training rows."""
-        model, scores = self.learn(X)
+        model, scores, _ = self.learn(X)
         self.restore(model)
         return scores
 
@@ -85,17 +85,37 @@ class Detector(Method, OutlierEstimator):
         """One float64 per row; higher is more anomalous. Every row counts as new."""
         return self.fitted().score(X, self.engine)
 
+    def p_value(self, X: Any) -> np.ndarray:
+        """For each row, the estimated share of ordinary rows that score at least as high."""
+        if not self.fitted().calibration:
+            raise ValueError(
+                "this model was saved by sciforest 0.1.0, which kept no calibration; "
+                "fit it again, or call set_threshold with rows known to be normal"
+            )
+        return self.model_.p_value(self.anomaly_score(X))
+
     def set_threshold(self, X: Any, false_alarm_rate: float) -> Self:
-        """Move the threshold so that it flags this share of X, rows known to be normal.
+        """Calibrate on X, rows known to be normal, so that this share of such rows is flagged.
 
         Nothing is refitted. Rows that tie with the threshold are not flagged.
         """
         rate = parameters.number("false_alarm_rate", false_alarm_rate, 0, 1, closed=True)
         scores = self.anomaly_score(X)
-        if not len(scores):
+        if not (n := len(scores)):
             raise ValueError("set_threshold needs at least 1 row")
-        self.threshold_ = thresholds.at_rate(cut(scores, rate), len(scores), rate)
-        return self
+        calibration = thresholds.Calibration.fit(scores)
+        threshold = calibration.threshold(rate) if rate else float(scores.max())
+        if 0 < rate < 1 / (n + 1):
+            warnings.warn(
+                f"{n:,} rows cannot show a rate of {rate:g}, so the threshold is extrapolated; "
+                f"measuring it takes at least {np.ceil(1 / rate):,.0f} rows",
+                stacklevel=2,
+            )
+        tied = np.sum(scores == scores[scores <= threshold].max(initial=-np.inf))
+        thresholds.at_rate((threshold, int(np.sum(scores > threshold)), int(tied)), n, rate)
+        return self.restore(
+            replace(self.model_, threshold=threshold, calibration=calibration.thinned())
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one pickle-free file, which `sciforest.load` opens."""

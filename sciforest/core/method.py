@@ -1,7 +1,7 @@
 """The one way to fit: a method learns from a source of rows, and gives a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, fields
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
@@ -9,28 +9,30 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from sciforest import backends
+from sciforest.backends import threads
 from sciforest.core import parameters, thresholds
+from sciforest.core.left_out import SAMPLE_ROWS, by_refitting, calibrated
 from sciforest.core.model import Model, Scorer, Settings
 from sciforest.data.frames import as_table
 from sciforest.data.source import LocalSource, Source, cut
-from sciforest.data.table import spread_rows
 from sciforest.methods import title_of
 
-SAMPLE_ROWS = 2048  # the automatic threshold comes from this many
 _RUN_TIME = ("backend", "n_jobs")  # where a model runs is its user's choice, not part of it
 
 
 class Grown(NamedTuple):
-    """A scorer, its rule for the automatic threshold, and any scores that growing it gave."""
+    """A scorer, and whatever growing it has already settled."""
 
     scorer: Scorer
-    fence: Callable[[np.ndarray], float]
-    scores: np.ndarray | None = None  # of every row, or of `Source.sample(SAMPLE_ROWS)`
+    as_new: np.ndarray | None = None  # the scores of `left_out.sample_rows`; else it is refitted
+    scores: np.ndarray | None = None  # of every row
+    threshold: float | None = None  # for "auto", in place of the calibration's
 
 
 class Learned(NamedTuple):
     model: Model
-    scores: np.ndarray  # of every training row if that was asked for, and else of a sample
+    scores: np.ndarray  # of every training row, if that was asked for
+    as_new: np.ndarray
 
 
 @parameters.declared
@@ -48,7 +50,7 @@ class Method(ABC):
     @abstractmethod
     def grow(self, source: Source) -> Grown: ...
 
-    def learn(self, X: Any, every_row: bool = True, sample_rows: int = SAMPLE_ROWS) -> Learned:
+    def learn(self, X: Any, every_row: bool = True) -> Learned:
         """Learn from a table of any kind, or from a `Source`."""
         self.check_parameters()
         if isinstance(X, Source):
@@ -56,19 +58,26 @@ class Method(ABC):
         else:
             self.check_size((table := as_table(X)).n_rows, table.n_columns)
             source = LocalSource.fit(table)
-        scorer, fence, scores = self.grow(source)
-        score, n = partial(scorer.score, backend=self.engine), source.n_rows
-        if every_row and (scores is None or len(scores) < n):
-            scores = source.map(score, self.n_jobs)
-        if scores is None:
-            scores = score(source.sample(sample_rows)) if self.is_automatic else np.empty(0)
-        if self.is_automatic:
-            threshold = fence(scores[spread_rows(len(scores), sample_rows)])
-        else:
-            rate = float(self.contamination)
-            found = cut(scores, rate) if len(scores) == n else source.cut(score, rate, self.n_jobs)
-            threshold = thresholds.at_rate(found, n, rate)
-        return Learned(Model(self.settings, source.encoder, scorer, threshold), scores)
+        backend, n = self.engine, source.n_rows
+        scorer, as_new, scores, threshold = self.grow(source)
+        score = partial(scorer.score, backend=backend)
+        with threads.single_threaded_blas() if scorer.uses_blas else nullcontext():
+            if as_new is None:
+                as_new = by_refitting(
+                    source, lambda rest, part: self.grow(rest).scorer.score(part, backend)
+                )
+            calibration = calibrated(scorer, source.sample(SAMPLE_ROWS), as_new, backend)
+            if every_row and scores is None:
+                scores = source.map(score, self.n_jobs)
+            if not self.is_automatic:
+                rate = float(self.contamination)
+                found = (
+                    source.cut(score, rate, self.n_jobs) if scores is None else cut(scores, rate)
+                )
+                threshold = thresholds.at_rate(found, n, rate)
+        threshold = calibration.threshold() if threshold is None else threshold
+        model = Model(self.settings, source.encoder, scorer, threshold, calibration)
+        return Learned(model, np.empty(0) if scores is None else scores, as_new)
 
     def check_parameters(self) -> None:
         if not self.is_automatic:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from sciforest.backends import COMPILED, Backend, threads
+from sciforest.core.thresholds import Calibration
 from sciforest.data.encoding import Encoded, Encoder
 from sciforest.data.frames import as_table
 from sciforest.data.source import LocalSource, Work
@@ -35,8 +36,16 @@ class Scorer(ABC):
     uses_blas: ClassVar[bool] = False
 
     @property
-    @abstractmethod
-    def n_features(self) -> int: ...
+    def n_features(self) -> int | None:
+        return None
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether whole training rows can be read out of it."""
+        return False
+
+    def check_columns(self, encoder: Encoder) -> None:
+        require(self.n_features == encoder.n_features, "number of features")
 
     @abstractmethod
     def score(self, rows: Encoded, backend: Backend) -> np.ndarray:
@@ -84,6 +93,7 @@ class Model(Saved):
     encoder: Encoder
     scorer: Scorer
     threshold: float  # a row that scores above this is an anomaly
+    calibration: Calibration | None  # None in a format 1 model
 
     def score(self, X: Any, backend: Backend = COMPILED) -> np.ndarray:
         encoder, scorer = self.encoder, self.scorer
@@ -100,6 +110,14 @@ class Model(Saved):
     def explains(self) -> bool:
         return self.scorer.explains
 
+    @property
+    def holds_rows(self) -> bool:
+        return self.scorer.holds_rows
+
+    def p_value(self, scores: np.ndarray) -> np.ndarray:
+        """The share of ordinary rows that score at least as high; NaN without a calibration."""
+        return self.calibration.p_values(scores) if self.calibration else scores * np.nan
+
     def source(self, X: Any) -> LocalSource:
         """The rows of X, lined up with the training columns."""
         return LocalSource(self.encoder, self.encoder.schema.align(as_table(X), self.title))
@@ -110,5 +128,5 @@ class Model(Saved):
 
     def check(self) -> None:
         require(not np.isnan(self.threshold), "threshold")
-        require(self.scorer.n_features == self.encoder.n_features, "number of features")
+        self.scorer.check_columns(self.encoder)
         require(isinstance(self.scorer, method_class(self.settings.method).scorer), "scorer")

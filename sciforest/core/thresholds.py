@@ -1,16 +1,136 @@
-"""Every rule by which a threshold is set."""
+"""The one calibration: from the scores of ordinary rows to p-values and thresholds."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
-from sciforest.reference.tree import anomaly_score, c
+from sciforest.storage.tags import require, require_array, stored
 
-ALARM_BUDGET = 0.025
-LARGE_CLUSTER = 0.05  # SCiForest's own fence flags more than this only when it finds one
-_GAP = 1.5  # in spreads
-_FEWEST_ABOVE = 20
+FALSE_ALARM_RATE = 0.01
+LEAST_FINDING = 10.0  # nats
+FINDING_RATE = 0.015
+NORMAL_MODE = 0.15  # a group with this share of the rows is normal, however far it lies
+_VALLEY = 8  # scores are at least so many times sparser in a valley than a tail would make them
+_FAR = 3  # and the group beyond has its median this many tail scales above the valley's foot
+_MOST_KNOTS = 256
+
+
+@stored("calibration")
+class Calibration:
+    """-ln p at some scores, straight lines between them, and an exponential tail past the last.
+
+    That tail runs along arsinh(score / knee), which is nearly a logarithm, so that long tails are
+    allowed for. With a knee of 0 it runs along the scores themselves.
+    """
+
+    scores: np.ndarray
+    surprises: np.ndarray
+    knee: float
+    scale: float  # p falls by a factor of e over this length
+
+    @classmethod
+    def fit(cls, ordinary: np.ndarray, is_surprise: bool = False) -> Self:
+        """Of n rows, a new one scores at least as high as the r-th with probability r / (n + 1)."""
+        ascending, knee = np.sort(ordinary), _knee(ordinary, is_surprise)
+        scores, first = np.unique(ascending, return_index=True)
+        surprises = np.log((len(ascending) + 1) / (len(ascending) - first))
+        scale = _tail_scales(_along(ascending[::-1], knee), np.zeros(1, int), is_surprise)[0]
+        return cls(scores, surprises, knee, float(scale))
+
+    def thinned(self) -> Self:
+        """With fewer knots, so that a model does not grow with its rows."""
+        step = self.surprises[-1] / _MOST_KNOTS
+        bands = np.diff(self.surprises // step, prepend=-1, append=np.inf) > 0
+        kept = bands[:-1] | (np.diff(self.surprises, append=np.inf) > step)
+        return type(self)(self.scores[kept], self.surprises[kept], self.knee, self.scale)
+
+    def p_values(self, scores: np.ndarray) -> np.ndarray:
+        past = _along(scores, self.knee) - _along(self.scores[-1], self.knee)
+        surprises = np.interp(scores, self.scores, self.surprises) + past.clip(0) / self.scale
+        return np.exp(-np.minimum(surprises, 700))
+
+    def threshold(self, rate: float = FALSE_ALARM_RATE) -> float:
+        """The score above which p is under `rate`."""
+        wanted = -np.log(rate)
+        threshold = np.interp(wanted, self.surprises, self.scores)
+        if wanted > self.surprises[-1]:
+            end = _along(threshold, self.knee) + self.scale * (wanted - self.surprises[-1])
+            threshold = self.knee * np.sinh(min(end, 400)) if self.knee else end
+        return float(threshold + 1e-9 * abs(threshold))  # rounding must not flag a tied row
+
+    def check(self) -> None:
+        for knots in self.scores, self.surprises:
+            require_array(knots, np.float64, (self.scores.size,), "calibration")
+            require(len(knots) and (np.diff(knots) > 0).all(), "calibration")
+        require(self.surprises[0] > 0 and self.knee >= 0 and 0 < self.scale < np.inf, "calibration")
+
+
+def ordinary(
+    scores: np.ndarray,
+    rescore: Callable[[np.ndarray], np.ndarray] | None = None,
+    is_surprise: bool = False,
+) -> np.ndarray:
+    """Which rows lie in no far cluster, that is, beyond no valley in the scores.
+
+    `rescore` gives some rows' scores with their zeros, flags and ratings at the usual values. A
+    row that then falls back below the valley was set apart by those alone, and is ordinary.
+    """
+    order = np.argsort(-scores, kind="stable")
+    places, n = _along(scores[order], _knee(scores, is_surprise)), len(scores)
+    # By chance, a sample can hold less of a normal mode than its share.
+    most = max(int(n > 5), int(NORMAL_MODE * n - 0.45 * n**0.5))
+    n_far = 0
+    while more := _beyond_valley(places[n_far:], most - n_far, is_surprise):
+        n_far += more
+    far = order[:n_far]
+    if n_far and rescore:
+        far = far[rescore(far) > scores[order[n_far]]]
+    return np.bincount(far, minlength=n) == 0
+
+
+def finding_bar(surprises: np.ndarray) -> float:
+    """The surprise that makes a cell a finding. It is higher where odd cells are commonplace."""
+    usual = Calibration.fit(surprises[ordinary(surprises, is_surprise=True)], is_surprise=True)
+    return max(LEAST_FINDING, usual.threshold(FINDING_RATE))
+
+
+def _beyond_valley(descending: np.ndarray, most: int, is_surprise: bool) -> int:
+    """How many rows lie beyond the clearest valley, or 0 if there is none.
+
+    In an exponential tail, the step from the k-th row to the next is its scale / k on average.
+    """
+    k = np.arange(1, most + 1)
+    width = 1 + k // 8  # strays may lie within a valley
+    foot = k - 1 + width
+    scales = _tail_scales(descending, foot, is_surprise)
+    sparseness = k * (descending[k - 1] - descending[foot]) / width / scales
+    sparseness[descending[(k - 1) // 2] - descending[foot] < _FAR * scales] = 0
+    if not most or sparseness.max() < _VALLEY:
+        return 0
+    best = sparseness.argmax()
+    return int(k[best] + np.diff(descending[best : foot[best] + 1][: most - best + 1]).argmin())
+
+
+def _tail_scales(descending: np.ndarray, tops: np.ndarray, is_surprise: bool) -> np.ndarray:
+    """For the rows from each top on: the mean excess of their highest quarter over the next row."""
+    counts = np.minimum(np.maximum((len(descending) - tops) // 4, 4), len(descending) - tops - 1)
+    sums = np.append(0, np.cumsum(descending - descending[-1]))
+    means = (sums[tops + counts] - sums[tops]) / counts.clip(1)
+    return np.maximum(
+        means - (descending[tops + counts] - descending[-1]), 1 if is_surprise else 1e-6
+    )
+
+
+def _knee(scores: np.ndarray, is_surprise: bool) -> float:
+    sizes = np.sort(abs(scores))
+    typical = sizes[int(0.8 * len(sizes))] or sizes[-1] or 1
+    return 0.0 if is_surprise else max(float(typical) / 20, 1e-100)
+
+
+def _along(scores: np.ndarray, knee: float) -> np.ndarray:
+    return np.arcsinh(np.clip(scores, -1e200, 1e200) / knee) if knee else scores
 
 
 def at_rate(found: tuple[float, int, int], n_rows: int, rate: float) -> float:
@@ -23,71 +143,3 @@ def at_rate(found: tuple[float, int, int], n_rows: int, rate: float) -> float:
             stacklevel=4,
         )
     return threshold
-
-
-@dataclass(frozen=True)
-class Fence:
-    """Two fences on the expected path length, and an alarm budget that chooses between them.
-
-    The inner fence lies 1.5 times as far below the median as the lower quartile does. It holds
-    while it flags no more than the budget. Otherwise the threshold retreats to the budget's
-    quantile, but never past the outer fence, so a large far cluster is still flagged whole.
-    """
-
-    outer: float  # as a share of the median path
-    budget: float
-    # Trees treat their own rows differently from new ones. This is added to the budget in
-    # proportion to the share of training rows that each tree has seen.
-    own_rows: float
-
-    def threshold(self, scores: np.ndarray, psi: int) -> float:
-        """The score above which a row is flagged, from a sample of training scores."""
-        lengths = np.sort(-c(psi) * np.log2(np.maximum(scores, np.finfo(float).tiny)))
-        budget = self.budget + self.own_rows * min(1, psi / len(lengths))
-        at_budget, quartile, median = (
-            lengths[int(share * len(lengths))] for share in (budget, 0.25, 0.5)
-        )
-        inner = median - 1.5 * (median - quartile)
-        fence = max(self.outer * median, min(inner, at_budget))
-        # Rows that tie with the fence must not pass it through this round trip's rounding.
-        return float(anomaly_score(fence * (1 - 1e-9), psi))
-
-
-# Trees that peel rows off one by one give paths of very different lengths; balanced ones do not.
-CHAIN_FENCE = Fence(outer=0.15, budget=0.033, own_rows=0.01)
-BALANCED_FENCE = Fence(outer=0.55, budget=0.033, own_rows=0.0)
-
-
-def gap_fence(scores: np.ndarray) -> float:
-    """The middle of the widest clear gap that the budget would pass over, or infinity."""
-    scores, n = np.sort(scores), len(scores)
-    strays = max(2, n // 400)  # rows that may lie within a gap
-    upper = scores[int(0.75 * n) : n - max(_FEWEST_ABOVE, int(ALARM_BUDGET * n)) + strays]
-    widths = upper[strays:] - upper[:-strays]
-    if not len(widths) or widths.max() < _GAP:
-        return np.inf
-    return float(upper[widths.argmax()] + widths.max() / 2)
-
-
-def blend_fence(scores: np.ndarray, below_clusters: float | None) -> float:
-    """The alarm budget's quantile, unless it would hide a large group of far rows."""
-    q1, q3, budget = np.quantile(scores, [0.25, 0.75, 1 - ALARM_BUDGET], method="higher")
-    if below_clusters is not None:
-        fence = min(max(budget, q3 + 1.5 * (q3 - q1)), below_clusters)
-    else:
-        fence = min(budget, q3 + 3 * (q3 - q1)) if q3 > q1 else budget
-    return float(fence) + 1e-9  # rounding must not flag a tied row
-
-
-def point_fences(scores: np.ndarray, n_features: int) -> tuple[float, float]:
-    """Tukey's fence, and the one that keeps to the alarm budget but stops at a far group."""
-    scores = np.sort(scores)
-    q1, q3, budget = scores[[int(p * len(scores)) for p in (0.25, 0.75, 1 - ALARM_BUDGET)]]
-    if q3 - q1 > 1e-9 * (budget - q1):
-        # With few features, clean rows' scores have a long tail: follow it to its first gap.
-        near, far = q3 + (q3 - q1) * np.array([10, max(10, 40 / n_features**2)])
-        tail = np.concatenate([[near], scores[(near < scores) & (scores < far)], [far, np.inf]])
-        budget = min(budget, tail[np.argmax(np.diff(tail) > 0.5 * (tail[:-1] - q1))])
-    tukey = q3 + 1.5 * (q3 - q1)
-    # Rounding must not carry a tied row past either.
-    return float(tukey + 1e-9 * abs(tukey)), float(budget + 1e-9 * abs(budget))

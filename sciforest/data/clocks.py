@@ -37,7 +37,7 @@ def _parse(text: str) -> datetime:
 
 @stored("clock", eq=True)
 class Clock:
-    """A column that says when each row was recorded.
+    """A column of date-times.
 
     Every later row lies beyond the training times, so the moment itself is no evidence. Only
     the time of day is, once training has covered whole days, and so is a wildly wrong date.
@@ -49,10 +49,8 @@ class Clock:
 
     @classmethod
     def fit(cls, moments: np.ndarray) -> Self | None:
-        """None unless the rows, in table order, run forwards or backwards in time."""
-        moments = moments[~np.isnan(moments)]
-        steps = np.diff(moments)
-        if not len(moments) or min(np.sum(steps < 0), np.sum(steps > 0)) > 0.1 * len(steps):
+        """None if there are only gaps."""
+        if not len(moments := moments[~np.isnan(moments)]):
             return None
         start, end = np.quantile(moments, [0.05, 0.95]).tolist()
         margin = max(_DECADE, end - start)

@@ -8,6 +8,7 @@ import numpy as np
 
 from sciforest.backends import Backend
 from sciforest.backends.threads import FEWEST_SHARED_ROWS, pieces
+from sciforest.data.categories import Vocabulary
 from sciforest.data.schema import ENCODER_ROWS, Schema
 from sciforest.data.table import Rows, Table, spread_rows
 from sciforest.storage.tags import require, require_array, stored
@@ -38,6 +39,24 @@ class Encoded(NamedTuple):
     gaps: np.ndarray | None = None  # rows x columns: True where a value was filled in
     # rows x columns: True far out of the training range; for a constant, at any other value
     beyond: np.ndarray | None = None
+    codes: np.ndarray | None = None  # rows x coded columns: categories' positions, dates' seconds
+
+    def rows(self, rows: Rows) -> "Encoded":
+        marks = (None if part is None else part[rows] for part in self[2:])
+        return Encoded(self.X[rows], self.encoder, *marks)
+
+    @property
+    def has_remarks(self) -> bool:
+        return any(part is not None for part in (self.tails, self.gaps, self.beyond))
+
+    def cells(self) -> np.ndarray:
+        """Rows x columns: each cell as one number, and NaN for a gap."""
+        cells, schema = self.X, self.encoder.schema
+        if len(schema.coded):
+            cells = cells.take(schema.first_features, axis=1)
+            # Rows that were made up from features alone have the commonest category, and no date.
+            cells[:, schema.coded] = schema.usual_codes if self.codes is None else self.codes
+        return cells if self.gaps is None else np.where(self.gaps, np.nan, cells)
 
 
 @stored("encoder")
@@ -116,9 +135,29 @@ class Encoder:
         with np.errstate(over="ignore"):
             return np.ldexp(values, self.exponent) - self.shift
 
+    def unscaled(self, values: Any, j: int) -> Any:
+        """The inverse of `rescaled`, for a column of numbers."""
+        feature = self.schema.first_features[j]
+        return np.ldexp(values + self.shift[feature], -self.exponent[feature])
+
+    def as_new(self, sample: Encoded) -> Encoded:
+        """Training rows with the remarks that they would get if training had lacked them."""
+        tails, beyond = sample.tails, sample.beyond
+        if tails is not None:
+            tails = tails.copy()
+            for j, coder in enumerate(self.schema.coders):
+                if isinstance(coder, Vocabulary) and coder.counts[-1] == 1:
+                    tails[tails[:, j] == coder.tails[-2], j] = coder.tails[-1]
+        if len(flat := np.flatnonzero(self.common_ends.any(axis=0) & self.is_measured)):
+            differs = sample.X[:, flat] != self.rescaled(self.median)[flat]
+            if (alone := differs & (differs.sum(axis=0) == 1)).any():
+                beyond = np.zeros((len(alone), len(self.gap_share)), bool)
+                beyond[:, self.schema.sources[flat]] = alone
+        return sample._replace(tails=tails, beyond=beyond)
+
     def at_common_end(self, X: np.ndarray) -> np.ndarray | None:
         """Which encoded numbers hold an extreme value that many training rows shared."""
-        if not (common := self.common_ends & self._measured).any():
+        if not (common := self.common_ends & self.is_measured).any():
             return None
         low, high = np.where(common, self.rescaled(np.array([self.low, self.high])), np.nan)
         return (low == X) | (high == X)
@@ -143,7 +182,7 @@ class Encoder:
         return bool(self.exponent.any() or self.shift.any())
 
     @cached_property
-    def _measured(self) -> np.ndarray:
+    def is_measured(self) -> np.ndarray:
         """Which features are their column's own number."""
         return np.array([coder is None for coder in self.schema.coders])[self.schema.sources]
 
@@ -151,7 +190,7 @@ class Encoder:
     def _reach(self) -> np.ndarray:
         """The lowest and highest value of each feature that is not `Encoded.beyond`."""
         with np.errstate(over="ignore"):
-            margin = np.where(self._measured, self.reach * (self.high - self.low), np.inf)
+            margin = np.where(self.is_measured, self.reach * (self.high - self.low), np.inf)
             return np.array([self.low - margin, self.high + margin])
 
     @cached_property
@@ -177,9 +216,10 @@ class Encoder:
         """Encode some rows of a table that `schema.align` returned."""
         schema = self.schema
         X = schema.features(aligned, rows)
-        tails = None if schema.all_numbers else schema.tails(aligned, rows, len(X))
+        codes = schema.codes(aligned, rows) if len(schema.coded) else None
+        tails = None if codes is None else schema.tails(codes)
         if not self._rescales and _is_between(X, *self._ordinary):
-            return Encoded(X, self, tails)
+            return Encoded(X, self, tails, codes=codes)
 
         def per_column(cells: np.ndarray) -> np.ndarray | None:
             if not cells.any():
@@ -195,7 +235,7 @@ class Encoder:
         if self._rescales:
             X = self.rescaled(X)
         X.clip(-LARGEST, LARGEST, X)
-        return Encoded(X, self, tails, per_column(gaps), per_column(beyond))
+        return Encoded(X, self, tails, per_column(gaps), per_column(beyond), codes)
 
 
 def extremes(schema: Schema, aligned: Table) -> tuple[np.ndarray, np.ndarray]:

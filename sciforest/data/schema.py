@@ -57,6 +57,18 @@ class Schema:
         ]
         return np.repeat(np.arange(len(widths)), widths)
 
+    @cached_property
+    def first_features(self) -> np.ndarray:
+        return self.sources.searchsorted(np.arange(len(self.kinds)))
+
+    @cached_property
+    def coded(self) -> list[int]:
+        return [j for j, coder in enumerate(self.coders) if coder]
+
+    @cached_property
+    def usual_codes(self) -> list[float]:
+        return [0 if self.kinds[j] == "category" else np.nan for j in self.coded]
+
     def describe(self, j: int) -> str:
         return describe(self.names, j)
 
@@ -102,14 +114,18 @@ class Schema:
                 parts.extend(coder.features(values).T if coder else [values])
         return np.ascontiguousarray(np.array(parts, np.float64).T)
 
-    def tails(self, aligned: Table, rows: Rows, n_rows: int) -> np.ndarray:
+    def codes(self, aligned: Table, rows: Rows) -> np.ndarray:
+        """See `Encoded.codes`."""
+        return np.array([aligned.column(j)[rows] for j in self.coded], np.float64).T
+
+    def tails(self, codes: np.ndarray) -> np.ndarray:
         """See `Encoded.tails`."""
-        tails = np.ones((n_rows, len(self.kinds)))
-        for j, coder in enumerate(self.coders):
-            if coder:
-                values = np.asarray(aligned.column(j)[rows])
-                rare = isinstance(coder, Vocabulary)
-                tails[:, j] = coder.tails[values] if rare else ~coder.is_wild(values)  # type: ignore[union-attr]
+        tails = np.ones((len(codes), len(self.kinds)))
+        for j, values in zip(self.coded, codes.T, strict=True):
+            if isinstance(coder := self.coders[j], Vocabulary):
+                tails[:, j] = coder.tails[values.astype(np.intp)]
+            elif coder:
+                tails[:, j] = ~coder.is_wild(values)
         return tails
 
 

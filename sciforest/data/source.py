@@ -34,6 +34,9 @@ class Source(ABC):
     def sample(self, at_most: int) -> Encoded:
         return self.take(spread_rows(self.n_rows, at_most))
 
+    def sample_as_new(self, at_most: int) -> Encoded:
+        return self.encoder.as_new(self.sample(at_most))
+
     def groups(self, label: Work, n_groups: int, n_jobs: int | None) -> list[Any]:
         """For each label, the numbers of its rows, as something to index with an array."""
         labels = self.map(label, n_jobs)
@@ -42,6 +45,45 @@ class Source(ABC):
     def cut(self, score: Work, rate: float, n_jobs: int | None) -> tuple[float, int, int]:
         """`cut` of every row's score."""
         return cut(self.map(score, n_jobs), rate)
+
+
+class Unremarked(Source):
+    """The numbers of a source alone, without the remarks on gaps and rare values."""
+
+    def __init__(self, whole: Source) -> None:
+        self.encoder, self._whole = whole.encoder, whole
+
+    @property
+    def n_rows(self) -> int:
+        return self._whole.n_rows
+
+    def take(self, rows: Rows) -> Encoded:
+        return Encoded(self._whole.take(rows).X, self.encoder)
+
+    def sample_as_new(self, at_most: int) -> Encoded:
+        return self.sample(at_most)
+
+    def map(self, work: Work, n_jobs: int | None) -> np.ndarray:
+        return self._whole.map(lambda rows: work(Encoded(rows.X, rows.encoder)), n_jobs)
+
+
+class Subset(Source):
+    """A source without some of its rows, given in ascending order."""
+
+    def __init__(self, whole: Source, without: np.ndarray) -> None:
+        self.encoder, self._whole, self._without = whole.encoder, whole, without
+
+    @property
+    def n_rows(self) -> int:
+        return self._whole.n_rows - len(self._without)
+
+    def take(self, rows: Rows) -> Encoded:
+        rows = np.arange(*rows.indices(self.n_rows)) if isinstance(rows, slice) else rows
+        kept_before = self._without - np.arange(len(self._without))
+        return self._whole.take(rows + kept_before.searchsorted(rows, "right"))
+
+    def map(self, work: Work, n_jobs: int | None) -> np.ndarray:
+        return np.delete(self._whole.map(work, n_jobs), self._without, axis=0)
 
 
 class Sharing:

@@ -1,6 +1,7 @@
 """Rows in memory, as one numeric matrix or as columns."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -59,7 +60,13 @@ def describe(names: tuple[str, ...] | None, j: int) -> str:
 
 
 def spread_rows(n_rows: int, at_most: int) -> Rows:
-    """A bounded sample. Golden-ratio steps cover the table evenly and fall into no period."""
+    """A bounded sample: one row drawn from each of equal stretches, always with the same seed."""
     if n_rows <= at_most:
         return ALL
-    return np.sort((np.arange(at_most) * 0.6180339887498949 % 1 * n_rows).astype(np.intp))
+    bounds = np.arange(at_most + 1) * n_rows // at_most
+    return bounds[:-1] + (_draws(at_most) * np.diff(bounds)).astype(np.intp)
+
+
+@lru_cache(16)
+def _draws(count: int) -> np.ndarray:
+    return np.random.default_rng(0).random(count)

@@ -11,12 +11,12 @@ from sciforest._kernels import load
 from sciforest.backends import Backend, threads
 from sciforest.core import parameters
 from sciforest.core.detector import Detector
-from sciforest.core.method import SAMPLE_ROWS, Grown
+from sciforest.core.left_out import sample_as_new, sample_rows
+from sciforest.core.method import Grown
 from sciforest.core.model import Scorer
-from sciforest.core.thresholds import point_fences
+from sciforest.core.thresholds import Calibration
 from sciforest.data.encoding import Encoded
 from sciforest.data.source import LocalSource, Source
-from sciforest.data.table import spread_rows
 from sciforest.detectors.training import Scaling, Training
 from sciforest.storage.tags import require, stored
 
@@ -54,6 +54,10 @@ class Points(Scorer):
     @property
     def n_features(self) -> int:
         return len(self.scaling.unit)
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.measure.is_costly  # as a row is measured against every one of them
 
     def score(self, rows: Encoded, backend: Backend) -> np.ndarray:
         if not len(rows.X):
@@ -95,27 +99,18 @@ class PointDetector(Detector):
         with threads.single_threaded_blas():
             training = source.once(("training", scale), lambda: Training.read(source, scale))
             measure, scores, left_out = self.measure(training)
-            sampled = training.point_of_row[spread_rows(source.n_rows, SAMPLE_ROWS)]
-            d = measure.n_features
-            lowest = point_fences(left_out(sampled), d)[1] if left_out else -np.inf
-
-        def fence(sample: np.ndarray) -> float:
-            return max(self.fence(sample, d), lowest)
-
-        sample = np.sort(scores[sampled])
-        highest = max(float(scores.max()), fence(sample))
-        doubtful, novel = sample[int(0.9 * len(sample))], highest + 0.01 * (abs(highest) or 1)
-        points = Points(training.scaling, measure, float(doubtful), novel)
+            sampled = training.point_of_row[sample_rows(source)]
+            as_new = left_out(sampled) if left_out else scores[sampled]
+        highest = max(float(scores.max()), Calibration.fit(as_new).threshold(), float(as_new.max()))
+        doubtful = float(np.sort(scores[sampled])[int(0.9 * len(sampled))])
+        points = Points(training.scaling, measure, doubtful, highest + 0.01 * (abs(highest) or 1))
         scores = points.with_remarks(scores[training.point_of_row], training.remarks)
-        return Grown(points, fence, scores)
+        return Grown(points, points.with_remarks(as_new, sample_as_new(source)), scores)
 
     @property
     def kept(self) -> Any:
         """The fitted model's `Measure`."""
         return cast(Points, self.fitted().scorer).measure
-
-    def fence(self, scores: np.ndarray, n_features: int) -> float:
-        return max(point_fences(scores, n_features))
 
 
 @parameters.declared

@@ -5,7 +5,6 @@ from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from sciforest._kernels import load
 from sciforest.backends import threads
@@ -56,6 +55,8 @@ class Tree:
     """SciPy's k-d tree, walked by a kernel that prunes with the nodes' bounding boxes."""
 
     def __init__(self, points: np.ndarray) -> None:
+        from scipy.spatial import cKDTree  # slow to import, and the default Blend needs none
+
         tree = cKDTree(points, leafsize=_LEAF_POINTS, balanced_tree=False)
         nodes, table = [tree.tree], []
         for node in nodes:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from sciforest.backends import Backend
-from sciforest.core.thresholds import ALARM_BUDGET
 from sciforest.detectors.base import Measured
 from sciforest.detectors.graph import TIE, Graph
 from sciforest.detectors.neighbors import NeighborDetector, Neighbors
@@ -51,9 +50,3 @@ class ODIN(NeighborDetector):
     def measure_graph(self, graph: Graph, k: int) -> Measured:
         kept = InDegree(graph.index, graph.copies, k, np.maximum(graph.radii(k), SMALLEST))
         return Measured(kept, kept.score_graph(graph, self.engine))
-
-    def fence(self, scores: np.ndarray, n_features: int) -> float:
-        # No score passes 0, so a fence there flags nothing. That is right only if 0 is common.
-        if np.mean(scores == 0) > 1.5 * ALARM_BUDGET:
-            return 0.0
-        return min(super().fence(scores, n_features), -0.5 / self.n_neighbors)

@@ -6,7 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from sciforest.core import thresholds
+from sciforest.core.left_out import SAMPLE_ROWS, calibrated
 from sciforest.data.source import cut
+from sciforest.data.table import spread_rows
 from sciforest.forests.attention_methods import AMIForestMethod
 from sciforest.forests.base import PathDetector
 from sciforest.forests.tuning import fit_mixtures, targets_from_labels
@@ -77,14 +79,13 @@ class AttentionDetector(AMIForestMethod, PathDetector):
         trees = fit_mixtures(self._trees, lambda rows: source.take(rows).X, targets, self.engine)
         model = replace(self.model_, scorer=replace(self._paths, trees=trees))
         scores = model.score(X, self.engine)
-        if self.is_automatic:
-            # Once a few trees carry the weight, training rows score lower than new ones by more.
-            fence = replace(self.fence_rule, budget=thresholds.ALARM_BUDGET)
-            threshold = fence.threshold(scores[normal], trees.psi)
-        else:
+        rows = np.flatnonzero(normal)[spread_rows(int(normal.sum()), SAMPLE_ROWS)]
+        calibration = calibrated(model.scorer, source.take(rows), scores[rows], self.engine)
+        threshold = calibration.threshold()
+        if not self.is_automatic:
             rate = float(self.contamination)
             threshold = thresholds.at_rate(cut(scores, rate), len(scores), rate)
-        return self.restore(replace(model, threshold=threshold))
+        return self.restore(replace(model, threshold=threshold, calibration=calibration))
 
 
 def _normal_rows(labels: np.ndarray) -> np.ndarray:

@@ -8,12 +8,15 @@ import numpy as np
 from sciforest.backends.readable import Recipe, Scales
 from sciforest.clusters.search import find_clusters
 from sciforest.core import parameters
-from sciforest.core.thresholds import BALANCED_FENCE, CHAIN_FENCE, Fence
+from sciforest.core.left_out import sample_as_new
+from sciforest.core.method import Grown
 from sciforest.data.encoding import Encoded
-from sciforest.data.source import Source
+from sciforest.data.source import Source, Subset
 from sciforest.forests.attention import AttendedForest
 from sciforest.forests.clustered import ClusteredForest
+from sciforest.forests.discounts import Discounts
 from sciforest.forests.methods import ForestMethod
+from sciforest.forests.paths import Paths
 from sciforest.reference.am_c_iforest import child_seed, standardise, standardiser
 
 _SCALE_ROWS = 8192
@@ -47,9 +50,13 @@ class AMIForestMethod(ForestMethod):
         parameters.choice("trees", self.trees, "iforest", "sciforest")
         parameters.choice("keys", self.keys, "tree", "leaf")
 
-    @property
-    def fence_rule(self) -> Fence:
-        return CHAIN_FENCE if self.trees == "sciforest" else BALANCED_FENCE
+    def grow_paths(self, source: Source, recipe: Recipe, seed: int) -> Grown:
+        trees = self.grow_trees(source, recipe, seed)
+        paths = Paths(trees, Discounts(recipe.psi, recipe.acceptable_range))
+        # No tree can be left out of the attention, but from here on few have seen any one row.
+        if source.n_rows < 8 * recipe.psi or isinstance(source, Subset):
+            return Grown(paths)
+        return Grown(paths, paths.score(sample_as_new(source), self.engine))
 
     def recipe(self, psi: int, n_features: int) -> Recipe:
         plain = Recipe(int(self.n_estimators), psi, bool(self.acceptable_range))

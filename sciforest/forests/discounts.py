@@ -48,7 +48,7 @@ class Discounts:
         if (ordinary := encoder.at_common_end(rows.X)) is not None:
             blame = np.where(ordinary, _LAST_RESORT * blame, blame)
         if encoder.n_features > len(encoder.gap_share):
-            starts = encoder.schema.sources.searchsorted(np.arange(len(encoder.gap_share)))
+            starts = encoder.schema.first_features
             blame = np.add.reduceat(blame, starts, axis=1)
             for j, coder in enumerate(encoder.schema.coders):
                 if isinstance(coder, Clock):

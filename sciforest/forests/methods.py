@@ -2,24 +2,18 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sciforest.backends.readable import Recipe
 from sciforest.core import parameters
+from sciforest.core.left_out import sample_as_new, sample_rows
 from sciforest.core.method import Grown, Method
-from sciforest.core.thresholds import BALANCED_FENCE, CHAIN_FENCE, Fence
-from sciforest.data.source import Source
-from sciforest.forests.clustered import ClusteredForest
+from sciforest.data.source import Source, Subset
 from sciforest.forests.discounts import Discounts
 from sciforest.forests.forest import Forest
 from sciforest.forests.paths import Paths
-from sciforest.reference.tree import c
-
-# A Fair-Cut tree sends its own rows this many edges deeper than new ones, which can fall in gaps.
-_OWN_ROW_DEPTH = 1 / 3
 
 
 def subsample_size(max_samples: Any, n_rows: int) -> int:
@@ -52,21 +46,25 @@ class ForestMethod(Method):
         recipe = self.recipe(psi, source.encoder.n_features)
         if not recipe.tau:  # its cuts are drawn between a column's extremes
             source.encoder.refuse_overflowing_range(self.title)
-        trees = self.grow_trees(source, recipe, parameters.seed(self.random_state))
-        paths = Paths(trees, Discounts(psi, recipe.acceptable_range))
-        return Grown(paths, partial(self.fence, psi=psi))
+        return self.grow_paths(source, recipe, parameters.seed(self.random_state))
 
-    def grow_trees(self, source: Source, recipe: Recipe, seed: int) -> Forest | ClusteredForest:
-        return Forest.grow(recipe, lambda at: source.take(at).X, source.n_rows, seed, self.engine)[
-            0
-        ]
+    def grow_paths(self, source: Source, recipe: Recipe, seed: int) -> Grown:
+        n, backend = source.n_rows, self.engine
+        forest, growth = Forest.grow(recipe, lambda at: source.take(at).X, n, seed, backend)
+        paths = Paths(forest, Discounts(recipe.psi, self.sees_far_values(recipe)))
+        if n < 2 * recipe.psi or isinstance(source, Subset):  # too few trees lack any one row
+            return Grown(paths)
+        rows, sample = sample_rows(source), sample_as_new(source)
+        places = rows.searchsorted(growth.subsamples).clip(0, len(rows) - 1)
+        trees, draws = np.nonzero(rows[places] == growth.subsamples)
+        lacked = np.ones((len(rows), recipe.t), bool)
+        lacked[places[trees, draws], trees] = False
+        lacked[~lacked.any(axis=1)] = True
+        lengths = np.einsum("ij,ij->i", backend.path_lengths(forest, sample.X), lacked)
+        return Grown(paths, paths.from_lengths(lengths / lacked.sum(axis=1), sample))
 
-    @property
-    def fence_rule(self) -> Fence:
-        return BALANCED_FENCE
-
-    def fence(self, scores: np.ndarray, psi: int) -> float:
-        return self.fence_rule.threshold(scores, psi)
+    def sees_far_values(self, recipe: Recipe) -> bool:
+        return recipe.acceptable_range
 
 
 @parameters.declared
@@ -75,6 +73,9 @@ class IForestMethod(ForestMethod):
 
     _: KW_ONLY
     acceptable_range: bool = False
+
+    def sees_far_values(self, recipe: Recipe) -> bool:
+        return True  # the trees stay Liu's
 
     def recipe(self, psi: int, n_features: int) -> Recipe:
         ranged = parameters.flag("acceptable_range", self.acceptable_range)
@@ -88,10 +89,6 @@ class SCiForestMethod(ForestMethod):
     _: KW_ONLY
     n_attributes: int = 2
     n_hyperplanes: int = 10
-
-    @property
-    def fence_rule(self) -> Fence:
-        return CHAIN_FENCE
 
     def recipe(self, psi: int, n_features: int) -> Recipe:
         q = parameters.integer("n_attributes", self.n_attributes, 1)
@@ -107,10 +104,6 @@ class FairCutMethod(ForestMethod):
     _: KW_ONLY
     n_attributes: int = 2
     acceptable_range: bool = True
-
-    def fence(self, scores: np.ndarray, psi: int) -> float:
-        seen = min(1, psi / len(scores))
-        return super().fence(scores, psi) * 2 ** (seen * _OWN_ROW_DEPTH / c(psi))
 
     def recipe(self, psi: int, n_features: int) -> Recipe:
         q = parameters.integer("n_attributes", self.n_attributes, 1)

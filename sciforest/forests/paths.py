@@ -24,7 +24,9 @@ class Paths(Scorer):
         return self.trees.n_columns
 
     def score(self, rows: Encoded, backend: Backend) -> np.ndarray:
-        lengths = self.trees.expected_path_lengths(rows.X, backend)
+        return self.from_lengths(self.trees.expected_path_lengths(rows.X, backend), rows)
+
+    def from_lengths(self, lengths: np.ndarray, rows: Encoded) -> np.ndarray:
         if (factors := self.discounts.factors(rows)) is not None:
             lengths *= factors.prod(axis=1)
         return anomaly_score(lengths, self.trees.psi)

@@ -46,7 +46,7 @@ def learn(
         why = f", since {method.title} is slow on more" if len(rows) == method.row_budget else ""
         say(f"Fitting to a sample of {len(rows):,} rows{why}")
     X = read_features(table, choice.features, rows)
-    model, scores = method.learn(X, every_row=every_row)
+    model, scores, _ = method.learn(X, every_row=every_row)
     return model, choice, FittedRows(rows, X, scores)
 
 

@@ -27,6 +27,16 @@ def calibrated(
     return (np.arcsinh(s / knee) - centre) / spread
 
 
+def joined(z: np.ndarray, consensus: float) -> np.ndarray:
+    """Members x rows: each member's z, drawn toward the mean of all. A row takes the highest."""
+    return (1 - consensus) * z + consensus * z.sum(axis=0) / len(z)
+
+
+def with_findings(z: np.ndarray, excess: np.ndarray, line: float, gain: float) -> np.ndarray:
+    """A row whose oddest cell is `excess` times the bar for a finding: over 1, it passes `line`."""
+    return np.where(excess > 1, line, np.minimum(z, line)) + gain * (np.minimum(excess, 1e6) - 1)
+
+
 def normal_score(x: float, knots: np.ndarray, heights: np.ndarray, unit: float) -> float:
     """Where x would lie if its column were standard normal. Each knot has its height."""
     i = int(np.searchsorted(knots, x, "right"))

@@ -22,8 +22,8 @@ _PARTS: dict[str, tuple[str, Node]] = {
     "AttendedForest": ("attended forest", {}),
     "ClusteredForest": ("clustered forest", {}),
     "Tails": ("tails", {}),
-    "Landmarks": ("landmarks", {}),
-    "RangeLandmarks": ("landmarks", {}),
+    "Landmarks": ("landmarks", {"taming": None}),
+    "RangeLandmarks": ("landmarks", {"taming": None}),
     "Scaling": ("scaling", {}),
     "Index": ("index", {}),
     "Refresh": ("refresh", {}),
@@ -66,7 +66,7 @@ def _from_1(node: Any) -> Any:
         scorer = _blend(state, node["state"]["detectors_"] + node["state"]["measures_"])
     else:
         scorer = _paths(state["forest"]) if "forest" in state else _points(method, state)
-    return {"type": "model", "settings": settings, "scorer": scorer} | model
+    return {"type": "model", "settings": settings, "scorer": scorer, "calibration": None} | model
 
 
 def _paths(trees: Node) -> Node:
@@ -92,8 +92,9 @@ def _blend(state: Node, old_members: list[Node]) -> Node:
         scorer = measure | {"discounts": members[0]["scorer"]["discounts"]}
         members.append({"settings": None, "scorer": scorer, "threshold": None})
     for member, old in zip(members, old_members, strict=True):
-        member |= {"type": "member", "name": old["type"]}
-    return {"type": "mixture", "members": members, "scales": state["calibration"]}
+        member |= {"type": "member", "name": old["type"], "calibration": None}
+    mixture = {"type": "mixture", "members": members, "scales": state["calibration"]}
+    return mixture | {"consensus": 0.0, "cells": None}
 
 
 def _stream(state: Node) -> Node:

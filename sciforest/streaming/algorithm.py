@@ -7,8 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sciforest.core import model_file, parameters
+from sciforest.core.left_out import SAMPLE_ROWS, calibrated, sample_as_new
+from sciforest.core.model import Model
 from sciforest.data.encoding import refuse_infinite_cells
 from sciforest.data.frames import as_table
+from sciforest.data.source import LocalSource
 from sciforest.data.table import Table, spread_rows
 from sciforest.forests.attention_methods import AMCIForestMethod
 from sciforest.reference.am_c_iforest import child_seed
@@ -19,7 +22,6 @@ from sciforest.streaming.state import Refresh, SavedStream, StreamState
 from sciforest.streaming.thresholds import WANDERING_REFRESHES, raised_threshold, threshold_for
 
 _REFRESHES_KEPT = 1000
-_FENCE_ROWS = 1536
 _LARGEST = 8e307  # a forest refuses a column whose range overflows, and a stream must go on
 _MOST_ROWS = 10_000_000  # in a window or between refreshes; room for them is set aside
 
@@ -189,20 +191,25 @@ class Stream(AMCIForestMethod):
         model, fence = None, np.nan
         if len(columns):
             forest = self.forest(child_seed(state.seed, n_seen))
-            table = memory.columns.unpack(values, columns)
-            model, scores = forest.learn(table, not self.is_automatic, _FENCE_ROWS)
+            source = LocalSource.fit(memory.columns.unpack(values, columns))
+            paths, as_new, *_ = forest.grow(source)
+            if as_new is None:  # no refitting: the scores of the rows to come correct for that
+                as_new = paths.score(sample_as_new(source), self.engine)
+            scores = as_new
+            calibration = calibrated(paths, source.sample(SAMPLE_ROWS), scores, self.engine)
+            model = Model(
+                forest.settings, source.encoder, paths, calibration.threshold(), calibration
+            )
             arrivals = memory.arrival[learned][spread_rows(len(learned), len(scores))]
             recent = scores[arrivals >= n_seen - self.window_size]
             judged = (memory.arrival >= since) & (memory.scores > 0) & ~memory.in_burst
             trees = model.scorer.trees  # type: ignore[attr-defined]
-            hindsight = threshold_for(forest, trees.psi, memory.scores[judged])
+            hindsight = threshold_for(forest, memory.scores[judged])
             hindsights = [
                 *(past.hindsight for past in refreshes[1 - WANDERING_REFRESHES :]),
                 hindsight,
             ]
-            threshold, fence = raised_threshold(
-                forest, trees.psi, model.threshold, scores, recent, hindsights
-            )
+            threshold, fence = raised_threshold(forest, model.threshold, scores, recent, hindsights)
             model, held_back = replace(model, threshold=threshold), memory.n_rows - len(learned)
             refresh = Refresh(
                 n_seen, len(trees.centroids), len(learned), held_back, threshold, hindsight

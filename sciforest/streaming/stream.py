@@ -96,6 +96,11 @@ class StreamingAMCIForest(Stream, OutlierEstimator):
         scores = self.anomaly_score(X)
         return np.where(scores > self.threshold_, -1, ~np.isnan(scores))
 
+    def p_value(self, X: Any) -> np.ndarray:
+        """The current model's p-values, without learning from the rows. NaN during warm-up."""
+        scores, model = self.anomaly_score(X), self.started().model
+        return model.p_value(scores) if model else scores
+
     @property
     def model_(self) -> Any:
         forest = as_estimator(self.started().model, backend=self.backend, n_jobs=self.n_jobs)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sciforest.core.thresholds import Calibration, ordinary
 from sciforest.forests.methods import ForestMethod
 from sciforest.streaming.bursts import far_fence
 
@@ -10,19 +11,22 @@ _WANDERING = 0.9  # new rows' paths are shorter than this share of the learned r
 _FEWEST_SCORES = 128
 
 
-def threshold_for(forest: ForestMethod, psi: int, scores: np.ndarray) -> float:
+def _automatic(scores: np.ndarray) -> float:
+    return Calibration.fit(scores[ordinary(scores)]).threshold()
+
+
+def threshold_for(forest: ForestMethod, scores: np.ndarray, fewest: int = _FEWEST_SCORES) -> float:
     """Where the model's rule would cut these scores, or NaN if they are too few."""
-    if len(scores) < _FEWEST_SCORES:
+    if len(scores) < fewest:
         return np.nan
     if forest.is_automatic:
-        return forest.fence(scores, psi)
+        return _automatic(scores)
     return float(np.quantile(scores, 1 - float(forest.contamination)))
 
 
 def raised_threshold(
     forest: ForestMethod,
-    psi: int,
-    threshold: float,
+    automatic: float,
     learned: np.ndarray,
     recent: np.ndarray,
     hindsights: list[float],
@@ -33,8 +37,10 @@ def raised_threshold(
     there than in the history. `hindsights` are the thresholds that the latest intervals called
     for: where columns keep wandering, new rows always score above the rows learned from.
     """
-    fence = max(forest.fence(learned, psi), forest.fence(recent, psi) if len(recent) else 0)
-    in_sample = np.fmax(threshold, threshold_for(forest, psi, recent))
+    fence = max(automatic, _automatic(recent) if len(recent) else 0)
+    in_sample = fence
+    if not forest.is_automatic:
+        in_sample = np.fmax(threshold_for(forest, learned, 0), threshold_for(forest, recent))
     wandering = np.minimum(np.fmin.reduce(hindsights), far_fence(in_sample))
     # A burst cannot be told from wandering, so then nothing is held back.
     return float(np.fmax(in_sample, wandering)), 1.0 if wandering > in_sample**_WANDERING else fence

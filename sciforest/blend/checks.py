@@ -1,0 +1,156 @@
+"""The member that looks at single cells, and says what it expected of them."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from sciforest._kernels import load
+from sciforest.backends import Backend
+from sciforest.core.model import Expectation, Scorer
+from sciforest.data.categories import Vocabulary
+from sciforest.data.encoding import Encoded, Encoder
+from sciforest.forests.discounts import normalised
+from sciforest.reference.checks import Check, level, logarithm
+from sciforest.storage.tags import require, require_array, stored
+
+MOST_CELLS = 6  # in one check
+NEVER = 1e300  # as a scale: no distance counts
+_WORTH_SAYING = 6.0  # nats
+_USUAL = 2.0  # a group's usual range, in its scales
+
+
+@stored("checks")
+class Checks(Scorer):
+    """`reference.checks.Check`s, laid side by side. A row scores its highest surprise."""
+
+    columns: np.ndarray  # checks x MOST_CELLS, filled up with -1
+    weights: np.ndarray
+    keys: np.ndarray
+    logged: np.ndarray
+    events: np.ndarray
+    tails: np.ndarray
+    levels: np.ndarray  # every check's, end to end
+    edges: np.ndarray  # every column's, end to end
+    edge_starts: np.ndarray
+    shifts: np.ndarray  # -NEVER for a column whose logarithm is not needed
+
+    @classmethod
+    def of(cls, found: list[Check], edges: list[np.ndarray], shifts: np.ndarray) -> Self:
+        columns, weights = np.full((len(found), MOST_CELLS), -1), np.zeros((len(found), MOST_CELLS))
+        for c, one in enumerate(found):
+            columns[c, : len(one.columns)], weights[c, : len(one.columns)] = (
+                one.columns,
+                one.weights,
+            )
+        keys, logged = np.array([one.key for one in found]), np.array([one.logged for one in found])
+        edges = [edges[j] if j in keys else np.empty(0) for j in range(len(edges))]
+        return cls(
+            columns,
+            weights,
+            keys,
+            logged,
+            np.array([one.events for one in found], np.float64),
+            np.array([one.tails for one in found]),
+            np.vstack([one.levels for one in found]),
+            np.concatenate(edges),
+            np.cumsum([0, *map(len, edges)]),
+            np.where(np.isin(range(len(shifts)), columns[logged]), shifts, -NEVER),
+        )
+
+    @cached_property
+    def level_starts(self) -> np.ndarray:
+        sizes = np.where(self.keys < 0, 1, np.diff(self.edge_starts)[self.keys] + 2)
+        return np.append(0, np.cumsum(sizes))
+
+    @cached_property
+    def column_edges(self) -> list[np.ndarray]:
+        return np.split(self.edges, self.edge_starts[1:-1])
+
+    @cached_property
+    def each(self) -> list[Check]:
+        levels, used = np.split(self.levels, self.level_starts[1:-1]), self.columns >= 0
+        terms = (
+            (self.columns[c, at].tolist(), self.weights[c, at].tolist())
+            for c, at in enumerate(used)
+        )
+        rest = levels, self.tails, self.keys.tolist(), self.logged.tolist(), self.events.tolist()
+        return [Check(*own, *others) for own, *others in zip(terms, *rest, strict=True)]
+
+    @cached_property
+    def checker(self) -> Any:
+        return load().Checker(self)
+
+    def score(self, rows: Encoded, backend: Backend) -> np.ndarray:
+        return backend.surprises(self, rows.cells(), each=False)[:, 0]
+
+    def blame(self, rows: Encoded, backend: Backend) -> np.ndarray:
+        """A wrong cell upsets its neighbours' relations too, but only it is also odd by itself."""
+        found, d = backend.surprises(self, rows.cells(), each=True), len(self.shifts)
+        related = np.zeros((len(found), d))
+        for c in range(d, len(self.keys)):
+            j = self.columns[c, 0]
+            np.maximum(related[:, j], found[:, c], out=related[:, j])
+        evidence = found[:, :d] + related / 2
+        return normalised((evidence / evidence.max(axis=1, keepdims=True).clip(1e-9)) ** 6)
+
+    def expectations(self, rows: Encoded, backend: Backend) -> list[dict[int, Expectation]]:
+        """From each column's most upset relation that rests on no cell odder than its own."""
+        cells, d = rows.cells(), len(self.shifts)
+        found, result = (
+            backend.surprises(self, cells, each=True),
+            super().expectations(rows, backend),
+        )
+        upset = np.argwhere(found[:, d:] > _WORTH_SAYING)
+        for i, c in upset[np.argsort(found[:, d:][tuple(upset.T)], kind="stable")].tolist():
+            said = self._expectation(check := self.each[d + c], cells[i], rows.encoder)
+            j = check.columns[0]
+            if found[i, list(said.basis)].max() <= max(found[i, j], _WORTH_SAYING):
+                result[i][j] = said
+        return result
+
+    def _expectation(self, check: Check, x: np.ndarray, encoder: Encoder) -> Expectation:
+        j, *inputs = check.columns
+        at = 0 if check.key < 0 else level(x[check.key], self.column_edges[check.key])
+        centre, below, above, _ = check.levels[at].tolist()
+        if check.key >= 0 and check.tails[0, 2] == NEVER:
+            coder = encoder.schema.coders[j]
+            is_named = isinstance(coder, Vocabulary)
+            label = coder.labels[int(centre)] if is_named else encoder.unscaled(centre, j)  # type: ignore[union-attr]
+            return Expectation("lookup", (check.key,), label, np.nan, np.nan)
+        if check.key < 0:
+            below, above = check.tails[:, 0]
+        values = centre + np.array([0, -below, above]) * (1 if check.key < 0 else _USUAL)
+        if encoder.schema.kinds[j] == "datetime":
+            return Expectation("order", tuple(inputs), *values.tolist())
+        for k, weight in zip(inputs, check.weights[1:], strict=True):
+            values -= weight * (logarithm(x[k], self.shifts[k]) if check.logged else x[k])
+        if check.logged:
+            values = np.exp(values.clip(-700, 700)) - self.shifts[j]
+        values = encoder.unscaled(values, j)
+        if check.key < 0:
+            return Expectation("relation", tuple(inputs), *values.tolist())
+        feature = encoder.schema.first_features[j]
+        usual = values.clip(encoder.low[feature], encoder.high[feature])
+        return Expectation("group", (check.key,), *usual.tolist())
+
+    def check_columns(self, encoder: Encoder) -> None:
+        require(len(self.shifts) == len(encoder.schema.kinds), "number of columns")
+
+    def check(self) -> None:
+        """The kernel checks no bounds."""
+        n, d = len(self.keys), self.shifts.size
+        require_array(self.shifts, np.float64, (d,), "shifts")
+        require_array(self.columns, np.int64, (n, MOST_CELLS), "columns")
+        require_array(self.keys, np.int64, (n,), "keys")
+        require(n >= d > 0 and max(self.columns.max(), self.keys.max()) < d, "columns")
+        require(self.columns[:, 0].min() >= 0 and self.keys.min() >= -1, "columns")
+        require_array(self.weights, np.float64, (n, MOST_CELLS), "weights")
+        require_array(self.logged, np.bool_, (n,), "logarithms")
+        require_array(self.events, np.float64, (n, 3), "events")
+        require_array(self.edge_starts, np.int64, (d + 1,), "edges")
+        require(self.edge_starts[0] == 0 and np.diff(self.edge_starts).min() >= 0, "edges")
+        require_array(self.edges, np.float64, (self.edge_starts[-1],), "edges")
+        require_array(self.levels, np.float64, (self.level_starts[-1], 4), "levels")
+        require_array(self.tails, np.float64, (n, 2, 4), "tails")
+        require(min(self.levels[:, 1:3].min(), self.tails[:, :, 2:].min()) > 0, "scales")

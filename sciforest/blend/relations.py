@@ -1,0 +1,260 @@
+"""Find what other columns say about a cell: its group, a sum or ratio, a lookup, a date's order."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from statistics import NormalDist
+
+import numpy as np
+
+from sciforest.backends.threads import pieces
+from sciforest.blend import cells
+from sciforest.blend.checks import MOST_CELLS, NEVER, Checks
+from sciforest.data.categories import Vocabulary
+from sciforest.data.encoding import Encoded
+from sciforest.data.table import spread_rows
+from sciforest.reference.checks import Check
+
+FITTED_ROWS = 16_384
+_SEARCHED_ROWS = 4096  # choose the relations; all rows then settle their numbers
+_BLOCK, _MOST_COLUMNS = 64, 256  # relations lie within a block, and wider tables get none
+_TIGHT = 0.5  # a relation must leave at most this share of a column's spread
+_EXACT = 0.03  # and however exact it is, a step of this share of the spread is no surprise
+_FEWEST_IN_GROUP = 4
+_HABIT = 0.0015  # of the rows
+_POOLED_ROWS = 20  # a group's scale is drawn toward the common one as if by so many rows
+
+
+def fit_checks(rows: Encoded) -> Checks:
+    """Each column's own check, in order, and then the relations."""
+    with np.errstate(all="ignore"):  # gaps, and values near the ends of float64
+        survey = _Survey(rows)
+        found, d = survey.own, len(survey.own)
+        for block in pieces(d if d <= _MOST_COLUMNS else 0, _BLOCK):
+            columns = np.arange(d)[block]
+            numbers, times = (columns[survey.kinds[block] == k] for k in ("number", "datetime"))
+            found += [*survey.sums(numbers), *survey.orders(times)]
+            found += [*survey.groups(numbers, columns), *survey.lookups(columns)]
+    return Checks.of(found, survey.edges, np.nan_to_num(survey.shifts))
+
+
+class _Survey:
+    """A sample's cells, column by column, in the forms that the searches share."""
+
+    def __init__(self, rows: Encoded) -> None:
+        self.cells, schema = rows.cells().T.copy(), rows.encoder.schema
+        (d, n), self.kinds = self.cells.shape, np.array(schema.kinds)
+        self.own: list[Check] = []
+        self.edges: list[np.ndarray] = []
+        self.levels, self.shifts = np.zeros((d, n), np.intp), np.full(d, np.nan)
+        (self.is_skewed, self.is_flag), self.bulk = np.zeros((2, d), bool), np.zeros((2, d, 1))
+        for j, (values, coder) in enumerate(zip(self.cells, schema.coders, strict=True)):
+            ascending = np.sort(values[values == values])
+            if isinstance(coder, Vocabulary):
+                self.edges.append(edges := cells.category_edges(len(coder.labels)))
+                self.levels[j] = values.clip(0, len(edges))
+                self.own.append(cells.category_check(j, self.levels[j], len(edges) + 2))
+                continue
+            self.own.append(cells.own_check(j, ascending, n, coder))
+            is_related = self.kinds[j] == "number" and len(ascending) and d <= _MOST_COLUMNS
+            self.edges.append(edges := cells.number_edges(ascending) if is_related else values[:0])
+            if is_related:
+                self.levels[j] = edges.searchsorted(values) + np.isnan(values)
+                self._describe(j, ascending)
+        self.logs = np.log(self.cells + self.shifts[:, None])
+        self.logs[np.isinf(self.logs)] = np.nan
+        self.searched = np.arange(n)[spread_rows(n, _SEARCHED_ROWS)]
+
+    def _describe(self, j: int, ascending: np.ndarray) -> None:
+        cut = min(max(1, len(ascending) // 200), (len(ascending) - 1) // 2)
+        low, median, high = ascending[[cut, len(ascending) // 2, -1 - cut]]
+        self.bulk[:, j, 0] = low, high
+        self.is_flag[j] = len(self.edges[j]) == np.count_nonzero(np.diff(ascending)) == 1
+        if low >= 0 and high > 0:
+            positive = ascending[ascending.searchsorted(0, "right") :]
+            self.shifts[j] = 0 if low > 0 else positive[len(positive) // 20]
+            self.is_skewed[j] = high - median > 4 * (median - low)
+
+    def _standardised(self, columns: np.ndarray, logged: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The searched rows, with wild values pulled in and gaps at 0; and the deviations."""
+        values = self.cells[np.ix_(columns, self.searched)].clip(*self.bulk[:, columns])
+        values[logged] = np.log(values[logged] + self.shifts[columns][logged, None])
+        known = np.isfinite(values)
+        counts = known.sum(axis=1, keepdims=True).clip(1)
+        values = np.where(known, values - np.sum(values, 1, where=known, keepdims=True) / counts, 0)
+        deviations = np.sqrt(np.square(values).sum(axis=1, keepdims=True) / counts)
+        return values / deviations.clip(1e-300), known, deviations[:, 0]
+
+    def sums(self, numbers: np.ndarray) -> Iterator[Check]:
+        """For each number, the tighter of a linear fit to others and the same in logarithms."""
+        best: dict[int, tuple[float, Check]] = {}
+        for logged in False, True:
+            columns = numbers[~np.isnan(self.shifts[numbers])] if logged else numbers
+            U = self._standardised(columns, np.full(len(columns), logged))[0]
+            moments = U @ U.T / U.shape[1]
+            for a, j in enumerate(columns.tolist()):
+                inputs = columns[_best_inputs(moments, a, U.shape[1])].tolist()
+                fitted = inputs and self._sum(j, inputs, logged)
+                if fitted and fitted[0] < best.get(j, (np.inf,))[0]:
+                    best[j] = fitted
+        return (check for _, check in best.values())
+
+    def _sum(self, j: int, inputs: list[int], logged: bool) -> tuple[float, Check] | None:
+        """The check, and its spread in the column's own units."""
+        values = (self.logs if logged else self.cells)[[j, *inputs]]
+        values = values[:, ~np.isnan(values).any(axis=0)]
+        if values.shape[1] < 10:
+            return None
+        centred = values - np.median(values, axis=1, keepdims=True)
+        units = _quantile(abs(centred), 0.9)
+        if not units.all():
+            return None
+        scaled = (centred / units[:, None]).clip(-1e6, 1e6)
+        y, A = scaled[0], np.vstack([scaled[1:], np.ones(values.shape[1])])
+        errors = abs(scaled).max(axis=0)
+        for _ in range(3):  # least trimmed squares, starting without the wildest rows
+            kept = errors <= _quantile(errors, 0.95)
+            w = np.linalg.lstsq((A * kept) @ A.T, A @ (y * kept))[0]
+            errors = abs(y - w @ A)
+        weights = np.append(1, -w[:-1] * units[0] / units[1:])
+        if not (spread := _quantile(errors, 0.9)) < _TIGHT or not abs(weights).max() < 1e150:
+            return None
+        centre, tails = cells.fit_tails(np.sort(weights @ values), _EXACT * units[0] / 2)
+        unit = units[0] * (1.2 * np.exp(values[0].mean()) if logged else 1)  # ties go to the sum
+        check = Check([j, *inputs], weights.tolist(), cells.one_level(centre), tails, logged=logged)
+        return max(spread, 0.01) * unit, check
+
+    def orders(self, times: np.ndarray) -> Iterator[Check]:
+        """The time from one date to another: its sign and, if it hardly varies, its length."""
+        for pair in combinations(times[:8].tolist(), 2):
+            known = self.cells[list(pair)][:, ~np.isnan(self.cells[list(pair)]).any(axis=0)]
+            if known.shape[1] < 10:
+                continue
+            early, late = np.argsort(known.mean(axis=1) - known.mean(), kind="stable")
+            lapses = np.sort(known[late] - known[early])
+            centre, tails = cells.fit_tails(lapses, 1.0)
+            if _quantile(abs(lapses - centre), 0.9) > _TIGHT * known.std(axis=1).min():
+                tails[:, 1:] = cells.SILENT[:, 1:]  # it will drift as the dates do
+            events = (*cells.sign_events(lapses), 0)
+            yield Check(
+                [pair[late], pair[early]], [1, -1], cells.one_level(centre), tails, events=events
+            )
+
+    def groups(self, numbers: np.ndarray, keys: np.ndarray) -> Iterator[Check]:
+        """For each number, the category and the other number whose levels narrow it most."""
+        numbers = numbers[~self.is_flag[numbers]]
+        U, known, deviations = self._standardised(numbers, self.is_skewed[numbers])
+        powers, gains = np.vstack([known, U, U * U]).T.copy(), np.zeros((len(keys), len(numbers)))
+        for k, key in enumerate(keys if len(numbers) else ()):
+            levels = self.levels[key, self.searched]
+            sizes = np.bincount(levels)
+            if np.count_nonzero(sizes >= _FEWEST_IN_GROUP) < 2:
+                continue
+            in_order = powers[np.argsort(levels.astype(np.int16), kind="stable")]
+            totals = np.add.reduceat(in_order, (sizes.cumsum() - sizes)[sizes > 0])
+            N, first, second = np.split(totals, 3, axis=1)
+            squares, free = (second - first**2 / N.clip(1)).clip(0), (N - 1).clip(0)
+            pooled = (squares.sum(axis=0) + 1) / (free.sum(axis=0) + 1)
+            variances = ((squares + _POOLED_ROWS * pooled) / (free + _POOLED_ROWS)).clip(0.01)
+            narrowing = -np.sum(N * np.log(variances), axis=0, where=N >= _FEWEST_IN_GROUP) / 2
+            gains[k] = narrowing / N.sum(axis=0).clip(1) * (numbers != key) * (deviations > 0)
+        is_category = self.kinds[keys, None] == "category"
+        for among in gains * is_category, gains * ~is_category:
+            for a in np.flatnonzero(among.max(axis=0) > -np.log(_TIGHT)):
+                yield self._group(int(numbers[a]), int(keys[among[:, a].argmax()]), deviations[a])
+
+    def _group(self, j: int, key: int, deviation: float) -> Check:
+        logged = bool(self.is_skewed[j])
+        values = (self.logs if logged else self.cells)[j]
+        levels, values = self.levels[key, values == values], values[values == values]
+        order = np.lexsort((values, levels))
+        levels, values = levels[order], values[order]
+        sizes = np.bincount(levels, minlength=len(self.edges[key]) + 2)
+        starts, past = (
+            sizes.cumsum() - sizes,
+            np.maximum(((sizes - 1) // 3).clip(0, 2), sizes // 40),
+        )
+        low, centre, high = values.take(
+            np.add(starts, [past, (sizes - 1) // 2, sizes - 1 - past]), mode="clip"
+        )
+        shares, places = np.unique((1 - (past + 1) / (sizes + 1)).clip(0.6), return_inverse=True)
+        scales = (
+            np.array([centre - low, high - centre])
+            / np.vectorize(NormalDist().inv_cdf)(shares)[places]
+        )
+        scales, counts = np.maximum(scales, scales.mean(axis=0) / 2), self._is_group(key, sizes)
+        pooled = (sizes * counts) @ scales.mean(axis=0) / max(sizes @ counts, 1)
+        scales = (sizes * scales + _POOLED_ROWS * pooled) / (sizes + _POOLED_ROWS)
+        scales = np.where(counts, scales.clip(_EXACT * deviation / 3), NEVER)
+        steps = values - centre[levels]
+        z = np.sort((steps / scales[(steps > 0).astype(int), levels])[counts[levels]])
+        tails = cells.fit_tails(z, 0.3)[1] if len(z) else cells.SILENT
+        # Groups often have exceptions of their own. What many rows do is a habit, and no finding.
+        if len(z) > 2 * (habit := max(8, int(_HABIT * len(z)))) > 0:
+            tails[:, 2] = np.maximum(tails[:, 2], (abs(z[[habit, -1 - habit]]) - tails[:, 0]) / 2)
+        return Check([j], [1], np.column_stack([centre, *scales, 0 * centre]), tails, key, logged)
+
+    def _is_group(self, key: int, sizes: np.ndarray) -> np.ndarray:
+        is_group = sizes >= _FEWEST_IN_GROUP
+        is_group[-2] &= self.kinds[key] != "category"  # the categories that have no level
+        return is_group
+
+    def lookups(self, columns: np.ndarray) -> Iterator[Check]:
+        """For each category or flag, the column whose levels settle it for the most rows."""
+        keys = [key for key in columns.tolist() if self.levels[key].any()]
+        for j in keys:
+            if self.kinds[j] != "category" and not self.is_flag[j]:
+                continue
+            found = [self._lookup(j, key) for key in keys if key != j]
+            gain, check = max(found, key=lambda pair: pair[0], default=(0, None))
+            if check and gain > max(10, 0.05 * self.cells.shape[1]):
+                yield check
+
+    def _lookup(self, j: int, key: int) -> tuple[float, Check | None]:
+        """How many rows it settles beyond chance, less ten for each exception; and the check."""
+        width, n_levels = len(self.edges[j]) + 2, len(self.edges[key]) + 2
+        pairs = self.levels[key] * width + self.levels[j]
+        table = np.bincount(pairs, minlength=width * n_levels).reshape(n_levels, width)
+        sizes, usual = table.sum(axis=1), table.argmax(axis=1)
+        exceptions, counts = sizes - table.max(axis=1), self._is_group(key, sizes)
+        # A small group can be pure by chance, so it counts only where nearly all groups are.
+        if exceptions @ counts <= 0.02 * (sizes @ counts):
+            counts &= 3 * exceptions <= sizes
+        else:
+            counts &= (sizes >= 100) & (100 * exceptions <= sizes)
+        counts &= (usual < width - 2) | (self.kinds[j] != "category")
+        by_chance = sizes * (1 - table.sum(axis=0)[usual] / sizes.sum())
+        if (gain := (by_chance - 10 * exceptions) @ counts) <= 10:
+            return 0, None
+        expected = (
+            usual
+            if self.kinds[j] == "category"
+            else np.unique(self.cells[j]).take(usual, mode="clip")
+        )
+        scales = np.where(counts, 1, np.inf)
+        surprise = cells.rarity(exceptions @ counts, sizes @ counts)
+        levels = np.column_stack(
+            [expected, scales.clip(0, NEVER), scales.clip(0, NEVER), 0 * sizes]
+        )
+        return gain, Check([j], [1], levels, np.array([[1e-150, surprise, NEVER, 1]] * 2), key)
+
+
+def _best_inputs(moments: np.ndarray, target: int, n_rows: int) -> list[int]:
+    """Forward selection, while each input explains a fair part of what is left."""
+    left = moments
+    inputs: list[int] = []
+    while len(inputs) < min(MOST_CELLS - 1, n_rows // 10) and left[target, target] > 1e-9:
+        gains = np.where(left.diagonal() > 1e-4, left[target] ** 2 / left.diagonal(), 0)
+        gains[target] = 0
+        if (
+            gains[k := int(gains.argmax())]
+            < max(0.08, min(0.6, 12 / n_rows)) * left[target, target]
+        ):
+            break
+        inputs.append(k)
+        left = left - np.outer(left[k], left[k]) / left[k, k]
+    return inputs if left[target, target] < _TIGHT * moments[target, target] else []
+
+
+def _quantile(values: np.ndarray, share: float) -> np.ndarray:
+    at = int(share * (values.shape[-1] - 1))
+    return np.partition(values, at)[..., at]
