@@ -95,18 +95,17 @@ class Checks(Scorer):
         return normalised((evidence / evidence.max(axis=1, keepdims=True).clip(1e-9)) ** 6)
 
     def expectations(self, rows: Encoded, backend: Backend) -> list[dict[int, Expectation]]:
-        """From each column's most upset relation that rests on no cell odder than its own."""
+        """From a relation that is upset, and rests on no odder cell. A sum says it best."""
         cells, d = rows.cells(), len(self.shifts)
         found, result = (
             backend.surprises(self, cells, each=True),
             super().expectations(rows, backend),
         )
-        upset = np.argwhere(found[:, d:] > _WORTH_SAYING)
-        for i, c in upset[np.argsort(found[:, d:][tuple(upset.T)], kind="stable")].tolist():
+        for i, c in np.argwhere(found[:, d:] > _WORTH_SAYING).tolist():
             said = self._expectation(check := self.each[d + c], cells[i], rows.encoder)
             j = check.columns[0]
             if found[i, list(said.basis)].max() <= max(found[i, j], _WORTH_SAYING):
-                result[i][j] = said
+                result[i].setdefault(j, said)
         return result
 
     def _expectation(self, check: Check, x: np.ndarray, encoder: Encoder) -> Expectation:

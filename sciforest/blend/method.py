@@ -17,9 +17,9 @@ from sciforest.core import parameters
 from sciforest.core.left_out import SAMPLE_ROWS, by_refitting, calibrated, sample_rows
 from sciforest.core.method import Grown, Method
 from sciforest.core.model import Scorer
-from sciforest.core.thresholds import finding_bar
+from sciforest.core.thresholds import far_rows, finding_bar
 from sciforest.data.encoding import LARGEST, Encoded
-from sciforest.data.source import Source, Unremarked
+from sciforest.data.source import Source, Subset, Unremarked
 from sciforest.data.table import spread_rows
 from sciforest.forests.discounts import Discounts
 from sciforest.forests.methods import FairCutMethod, IForestMethod, SCiForestMethod, subsample_size
@@ -85,10 +85,10 @@ class BlendMethod(Method):
             return fit_checks(rest.sample(FITTED_ROWS)).score(part, backend)
 
         as_new = by_refitting(source, surprises)
-        mixture = replace(
-            mixture,
-            cells=CellFindings(fit_checks(source.sample(FITTED_ROWS)), finding_bar(as_new), line),
-        )
+        checks, bar = fit_checks(source.sample(FITTED_ROWS)), finding_bar(as_new)
+        # Only a finding that is gross for this table should outrank the oddest whole rows.
+        unit = 2 * max(bar, float(np.sort(as_new)[-min(4, len(as_new))]))
+        mixture = replace(mixture, cells=CellFindings(checks, bar, line, unit))
         return Grown(mixture, mixture.join(raw, as_new).max(axis=0), threshold=line)
 
     def _neighbours(self, source: Source, seed: int) -> tuple[Mixture, np.ndarray]:
@@ -118,26 +118,28 @@ class BlendMethod(Method):
         backend, discounts = self.engine, Discounts(psi, ranged=True)
 
         def others(rest: Source) -> dict[str, Scorer]:
-            rows = rest.sample(SAMPLE_ROWS)
+            X = rest.sample(SAMPLE_ROWS).X
+            X = X[~far_rows(X, rest.encoder.is_measured)]
             found: dict[str, Scorer] = {
-                "Tails": Tails.fit(rows.X, feature_units(rows.X)[1], discounts),
-                "Landmarks": Landmarks.fit(rows.X, False, discounts, seed, backend),
+                "Tails": Tails.fit(X, feature_units(X)[1], discounts),
+                "Landmarks": Landmarks.fit(X, False, discounts, seed, backend),
             }
-            if rows.X.shape[1] <= COLUMN_VISITS:  # on wider tables, time allows only one distance
-                found["RangeLandmarks"] = Landmarks.fit(rows.X, True, discounts, seed + 1, backend)
+            if X.shape[1] <= COLUMN_VISITS:  # on wider tables, time allows only one distance
+                found["RangeLandmarks"] = Landmarks.fit(X, True, discounts, seed + 1, backend)
             return found
 
         def scores(scorers: dict[str, Scorer], part: Encoded) -> np.ndarray:
             return np.array([one.score(part, backend) for one in scorers.values()])
 
         members = [Member.of(forest.model) for forest in forests]
-        members += [Member(name, None, scorer) for name, scorer in others(source).items()]
-        raw = np.vstack(
-            [
-                *(forest.as_new for forest in forests),
-                by_refitting(source, lambda rest, part: scores(others(rest), part)),
-            ]
-        )
+        if source.n_rows >= 2 * SAMPLE_ROWS:  # there are rows enough without the sample
+            found = others(Subset(source, sample_rows(source)))
+            as_new = scores(found, source.sample(SAMPLE_ROWS))
+        else:
+            found = others(source)
+            as_new = by_refitting(source, lambda rest, part: scores(others(rest), part))
+        members += [Member(name, None, scorer) for name, scorer in found.items()]
+        raw = np.vstack([*(forest.as_new for forest in forests), as_new])
         mixture = Mixture(tuple(members), _scales(raw), _CONSENSUS)
         # SCiForest orders ordinary rows poorly, but is seldom wrong at the top of its ranking.
         own = mixture.scales[:, 0]

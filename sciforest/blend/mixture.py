@@ -33,12 +33,10 @@ class CellFindings:
     checks: Checks
     bar: float
     line: float
-    gain: float = 0.2
+    unit: float  # a surprise this far above the bar lifts the score by 1
 
     def check(self) -> None:
-        require(
-            1 <= self.bar < np.inf and abs(self.line) < np.inf and 0 < self.gain < 9, "findings"
-        )
+        require(1 <= self.bar < np.inf and abs(self.line) < np.inf and 1 <= self.unit, "findings")
 
 
 @stored("mixture")
@@ -68,7 +66,7 @@ class Mixture(Scorer):
         z = joined(self.scaled(raw), self.consensus)
         if surprises is None or not (cells := self.cells):
             return z
-        lifted = with_findings(z.max(axis=0), surprises / cells.bar, cells.line, cells.gain)
+        lifted = with_findings(z.max(axis=0), surprises, cells.bar, cells.line, cells.unit)
         return np.concatenate([z, lifted[None]])
 
     def _raw(self, rows: Encoded, backend: Backend) -> np.ndarray:

@@ -18,6 +18,7 @@ FITTED_ROWS = 16_384
 _SEARCHED_ROWS = 4096  # choose the relations; all rows then settle their numbers
 _BLOCK, _MOST_COLUMNS = 64, 256  # relations lie within a block, and wider tables get none
 _TIGHT = 0.5  # a relation must leave at most this share of a column's spread
+_NARROWER = 0.85  # less is asked of categories, since one tight group among many is worth having
 _EXACT = 0.03  # and however exact it is, a step of this share of the spread is no surprise
 _FEWEST_IN_GROUP = 4
 _HABIT = 0.0015  # of the rows
@@ -154,12 +155,12 @@ class _Survey:
             N, first, second = np.split(totals, 3, axis=1)
             squares, free = (second - first**2 / N.clip(1)).clip(0), (N - 1).clip(0)
             pooled = (squares.sum(axis=0) + 1) / (free.sum(axis=0) + 1)
-            variances = ((squares + _POOLED_ROWS * pooled) / (free + _POOLED_ROWS)).clip(0.01)
+            variances = ((squares + _POOLED_ROWS * pooled) / (free + _POOLED_ROWS)).clip(0.01, 1)
             narrowing = -np.sum(N * np.log(variances), axis=0, where=N >= _FEWEST_IN_GROUP) / 2
             gains[k] = narrowing / N.sum(axis=0).clip(1) * (numbers != key) * (deviations > 0)
         is_category = self.kinds[keys, None] == "category"
-        for among in gains * is_category, gains * ~is_category:
-            for a in np.flatnonzero(among.max(axis=0) > -np.log(_TIGHT)):
+        for among, most_left in (gains * is_category, _NARROWER), (gains * ~is_category, _TIGHT):
+            for a in np.flatnonzero(among.max(axis=0) > -np.log(most_left)):
                 yield self._group(int(numbers[a]), int(keys[among[:, a].argmax()]), deviations[a])
 
     def _group(self, j: int, key: int, deviation: float) -> Check:

@@ -6,14 +6,13 @@ import numpy as np
 
 from sciforest.backends import Backend
 from sciforest.core.model import Scorer
-from sciforest.core.thresholds import Calibration, ordinary
+from sciforest.core.thresholds import Calibration, far_rows
 from sciforest.data.encoding import Encoded
 from sciforest.data.source import Source, Subset
 from sciforest.data.table import spread_rows
 
 SAMPLE_ROWS = 2048
 _FEWEST_ROWS = 6  # with fewer, none can be spared
-_FEW_LEVELS = 10
 
 
 def sample_rows(source: Source) -> np.ndarray:
@@ -50,20 +49,4 @@ def calibrated(
         own[repeated] = scorer.score(sample.rows(first[repeated]), backend)
         np.maximum(as_new, own[kinds], out=as_new)
 
-    def rescore(far: np.ndarray) -> np.ndarray:
-        rows, scores = sample.rows(far), as_new[far]
-        plain = Encoded(
-            np.where(_is_level(sample), np.median(sample.X, axis=0), rows.X), rows.encoder
-        )
-        changed = (plain.X != rows.X).any(axis=1) | rows.has_remarks
-        scores[changed] = scorer.score(plain.rows(changed), backend)
-        return scores
-
-    return Calibration.fit(as_new[ordinary(as_new, rescore)]).thinned()
-
-
-def _is_level(sample: Encoded) -> np.ndarray:
-    """Which features are flags, ratings or categories, or hold one value in most rows."""
-    columns, n = np.sort(sample.X, axis=0), len(sample.X)
-    few = np.count_nonzero(np.diff(columns, axis=0), axis=0) < min(_FEW_LEVELS, n // 4)
-    return few | (2 * np.sum(columns == columns[n // 2], axis=0) > n) | ~sample.encoder.is_measured
+    return Calibration.fit(as_new[~far_rows(sample.X, sample.encoder.is_measured)]).thinned()

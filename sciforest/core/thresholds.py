@@ -1,7 +1,6 @@
 """The one calibration: from the scores of ordinary rows to p-values and thresholds."""
 
 import warnings
-from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -13,7 +12,8 @@ LEAST_FINDING = 10.0  # nats
 FINDING_RATE = 0.015
 NORMAL_MODE = 0.15  # a group with this share of the rows is normal, however far it lies
 _VALLEY = 8  # scores are at least so many times sparser in a valley than a tail would make them
-_FAR = 3  # and the group beyond has its median this many tail scales above the valley's foot
+_FAR = 2.5  # and the group beyond has its median this many tail scales above the valley's foot
+_FEW_LEVELS = 10
 _MOST_KNOTS = 256
 
 
@@ -36,8 +36,8 @@ class Calibration:
         ascending, knee = np.sort(ordinary), _knee(ordinary, is_surprise)
         scores, first = np.unique(ascending, return_index=True)
         surprises = np.log((len(ascending) + 1) / (len(ascending) - first))
-        scale = _tail_scales(_along(ascending[::-1], knee), np.zeros(1, int), is_surprise)[0]
-        return cls(scores, surprises, knee, float(scale))
+        scale = _tail_scales(_along(ascending[::-1], knee), np.zeros(1, int))[0]
+        return cls(scores, surprises, knee, max(float(scale), 1.0 if is_surprise else 1e-6))
 
     def thinned(self) -> Self:
         """With fewer knots, so that a model does not grow with its rows."""
@@ -67,36 +67,42 @@ class Calibration:
         require(self.surprises[0] > 0 and self.knee >= 0 and 0 < self.scale < np.inf, "calibration")
 
 
-def ordinary(
-    scores: np.ndarray,
-    rescore: Callable[[np.ndarray], np.ndarray] | None = None,
-    is_surprise: bool = False,
-) -> np.ndarray:
-    """Which rows lie in no far cluster, that is, beyond no valley in the scores.
+def far_rows(X: np.ndarray, is_measured: np.ndarray) -> np.ndarray:
+    """Which rows lie in a far cluster: beyond a valley in their distances from the median row.
 
-    `rescore` gives some rows' scores with their zeros, flags and ratings at the usual values. A
-    row that then falls back below the valley was set apart by those alone, and is ordinary.
+    Only features that vary freely count, since zeros, flags and ratings make no cluster.
     """
-    order = np.argsort(-scores, kind="stable")
-    places, n = _along(scores[order], _knee(scores, is_surprise)), len(scores)
-    # By chance, a sample can hold less of a normal mode than its share.
-    most = max(int(n > 5), int(NORMAL_MODE * n - 0.45 * n**0.5))
-    n_far = 0
-    while more := _beyond_valley(places[n_far:], most - n_far, is_surprise):
-        n_far += more
-    far = order[:n_far]
-    if n_far and rescore:
-        far = far[rescore(far) > scores[order[n_far]]]
-    return np.bincount(far, minlength=n) == 0
+    n, columns = len(X), np.sort(X.T[is_measured])
+    rises = np.diff(columns)
+    steps = X.T[is_measured] - columns[:, [n // 2]]
+    has_levels = np.count_nonzero(rises, axis=1) < min(_FEW_LEVELS, n // 4)
+    is_free = ~has_levels & (2 * np.count_nonzero(steps, axis=1) > n)
+    # Whole numbers are spread over their step, or each step would look like a valley.
+    grain = rises.min(axis=1, where=rises > 0, initial=1e100, keepdims=True)
+    steps = abs(steps + grain * (np.random.default_rng(0).random(n) - 0.5))[is_free]
+    if not len(steps):
+        return np.zeros(n, bool)
+    steps /= np.partition(steps, at := int(0.8 * n))[:, [at]].clip(1e-100)
+    distances = np.sqrt(np.square(steps.clip(0, 1e100)).sum(axis=0))
+    return _beyond_valleys(np.arcsinh(20 * distances), 1e-6)
 
 
 def finding_bar(surprises: np.ndarray) -> float:
     """The surprise that makes a cell a finding. It is higher where odd cells are commonplace."""
-    usual = Calibration.fit(surprises[ordinary(surprises, is_surprise=True)], is_surprise=True)
+    usual = Calibration.fit(surprises[~_beyond_valleys(surprises, 1)], is_surprise=True)
     return max(LEAST_FINDING, usual.threshold(FINDING_RATE))
 
 
-def _beyond_valley(descending: np.ndarray, most: int, is_surprise: bool) -> int:
+def _beyond_valleys(places: np.ndarray, least_scale: float) -> np.ndarray:
+    order, n, n_far = np.argsort(-places, kind="stable"), len(places), 0
+    # By chance, a sample can hold less of a normal mode than its share.
+    most = max(int(n > 5), int(NORMAL_MODE * n - 0.45 * n**0.5))
+    while more := _beyond_valley(places[order[n_far:]], most - n_far, least_scale):
+        n_far += more
+    return np.bincount(order[:n_far], minlength=n) > 0
+
+
+def _beyond_valley(descending: np.ndarray, most: int, least_scale: float) -> int:
     """How many rows lie beyond the clearest valley, or 0 if there is none.
 
     In an exponential tail, the step from the k-th row to the next is its scale / k on average.
@@ -104,23 +110,27 @@ def _beyond_valley(descending: np.ndarray, most: int, is_surprise: bool) -> int:
     k = np.arange(1, most + 1)
     width = 1 + k // 8  # strays may lie within a valley
     foot = k - 1 + width
-    scales = _tail_scales(descending, foot, is_surprise)
+    scales = _tail_scales(descending, foot).clip(least_scale)
     sparseness = k * (descending[k - 1] - descending[foot]) / width / scales
-    sparseness[descending[(k - 1) // 2] - descending[foot] < _FAR * scales] = 0
-    if not most or sparseness.max() < _VALLEY:
+    is_far = descending[(k - 1) // 2] - descending[foot] >= _FAR * scales
+    tightest = np.min(
+        [descending[k * i // 4] - descending[k * i // 4 + width] for i in (1, 2, 3)], 0
+    )
+    is_dense = (width >= 8) & (descending[k - 1] - descending[foot] > _VALLEY * tightest)
+    # A dense cluster needs to be neither so far nor so well parted.
+    sparseness *= (is_far & (sparseness >= _VALLEY)) | (is_dense & (sparseness >= _VALLEY / 2))
+    if not sparseness.any():
         return 0
     best = sparseness.argmax()
     return int(k[best] + np.diff(descending[best : foot[best] + 1][: most - best + 1]).argmin())
 
 
-def _tail_scales(descending: np.ndarray, tops: np.ndarray, is_surprise: bool) -> np.ndarray:
+def _tail_scales(descending: np.ndarray, tops: np.ndarray) -> np.ndarray:
     """For the rows from each top on: the mean excess of their highest quarter over the next row."""
     counts = np.minimum(np.maximum((len(descending) - tops) // 4, 4), len(descending) - tops - 1)
     sums = np.append(0, np.cumsum(descending - descending[-1]))
     means = (sums[tops + counts] - sums[tops]) / counts.clip(1)
-    return np.maximum(
-        means - (descending[tops + counts] - descending[-1]), 1 if is_surprise else 1e-6
-    )
+    return means - (descending[tops + counts] - descending[-1])
 
 
 def _knee(scores: np.ndarray, is_surprise: bool) -> float:

@@ -45,17 +45,12 @@ class Encoded(NamedTuple):
         marks = (None if part is None else part[rows] for part in self[2:])
         return Encoded(self.X[rows], self.encoder, *marks)
 
-    @property
-    def has_remarks(self) -> bool:
-        return any(part is not None for part in (self.tails, self.gaps, self.beyond))
-
     def cells(self) -> np.ndarray:
         """Rows x columns: each cell as one number, and NaN for a gap."""
         cells, schema = self.X, self.encoder.schema
         if len(schema.coded):
             cells = cells.take(schema.first_features, axis=1)
-            # Rows that were made up from features alone have the commonest category, and no date.
-            cells[:, schema.coded] = schema.usual_codes if self.codes is None else self.codes
+            cells[:, schema.coded] = self.codes
         return cells if self.gaps is None else np.where(self.gaps, np.nan, cells)
 
 

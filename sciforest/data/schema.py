@@ -65,10 +65,6 @@ class Schema:
     def coded(self) -> list[int]:
         return [j for j, coder in enumerate(self.coders) if coder]
 
-    @cached_property
-    def usual_codes(self) -> list[float]:
-        return [0 if self.kinds[j] == "category" else np.nan for j in self.coded]
-
     def describe(self, j: int) -> str:
         return describe(self.names, j)
 

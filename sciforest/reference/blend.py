@@ -32,9 +32,10 @@ def joined(z: np.ndarray, consensus: float) -> np.ndarray:
     return (1 - consensus) * z + consensus * z.sum(axis=0) / len(z)
 
 
-def with_findings(z: np.ndarray, excess: np.ndarray, line: float, gain: float) -> np.ndarray:
-    """A row whose oddest cell is `excess` times the bar for a finding: over 1, it passes `line`."""
-    return np.where(excess > 1, line, np.minimum(z, line)) + gain * (np.minimum(excess, 1e6) - 1)
+def with_findings(z: np.ndarray, s: np.ndarray, bar: float, line: float, unit: float) -> np.ndarray:
+    """A row whose oddest cell has a surprise s above the bar scores above the line."""
+    lift = np.minimum((s - bar) / unit, 1e6)
+    return np.where(lift > 0, line + 1e-6, np.minimum(z, line)) + lift * abs(lift)
 
 
 def normal_score(x: float, knots: np.ndarray, heights: np.ndarray, unit: float) -> float:

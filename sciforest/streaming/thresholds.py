@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sciforest.core.thresholds import Calibration, ordinary
+from sciforest.core.thresholds import Calibration
 from sciforest.forests.methods import ForestMethod
 from sciforest.streaming.bursts import far_fence
 
@@ -12,7 +12,7 @@ _FEWEST_SCORES = 128
 
 
 def _automatic(scores: np.ndarray) -> float:
-    return Calibration.fit(scores[ordinary(scores)]).threshold()
+    return Calibration.fit(scores).threshold()
 
 
 def threshold_for(forest: ForestMethod, scores: np.ndarray, fewest: int = _FEWEST_SCORES) -> float:
