@@ -111,6 +111,7 @@ detector_options = option_group(
     "detecting",
     DetectorOptions,
     choice("--method", list(METHODS), "The detector.", DetectorOptions.method),
+    click.option("--novelty", is_flag=True, help="The fitted rows are known to be normal (blend)."),
     *FITTING,
 )
 

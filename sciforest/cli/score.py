@@ -8,7 +8,15 @@ from sciforest.cli import options
 from sciforest.cli.terminal import progress, say, show_results
 from sciforest.jobs.options import Input
 
-_FITTING_OPTIONS = ["method", "contamination", "seed", "columns", "ignore", "categorical"]
+_FITTING_OPTIONS = [
+    "method",
+    "contamination",
+    "seed",
+    "novelty",
+    "columns",
+    "ignore",
+    "categorical",
+]
 
 
 @click.command()
@@ -21,16 +29,16 @@ _FITTING_OPTIONS = ["method", "contamination", "seed", "columns", "ignore", "cat
 @options.path(
     "--report", "Write an HTML page with the scores, the top rows and groups of similar anomalies."
 )
-@options.number("--top", click.IntRange(0), "Rows to print.  [default: 10, or none with --output]")
+@options.number("--top", click.IntRange(0), "List this many rows in place of the groups.")
 @options.detector_options
 @options.column_options
 @options.read_options
 @options.as_source
 def score(source: Input, **given: Any) -> None:
-    """Show the most anomalous rows of FILE, and why.
+    """Show the anomalous rows of FILE, in groups, and why.
 
     FILE is CSV, TSV, JSON Lines, Parquet or NumPy, compressed or not, or - for standard input.
-    With --label, also print AUC and average precision.
+    With --label, also print AUC, precision, recall and the hits among the top rows.
     """
     if given["model"]:
         options.refuse_options(

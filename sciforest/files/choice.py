@@ -30,7 +30,7 @@ _LABEL_NAME = re.compile(
 _CLASS_NAME = re.compile(r"class|classification|target|y|outcome|verdict")
 _NORMAL_WORD = re.compile(r"(normal|benign|inlier)\.?", re.I)
 _VERDICT_WORD = re.compile(rf"(?!abnormal)({_VERDICT}|malignant)\.?", re.I)
-_RESULT_NAME = re.compile(r"(anomaly_score|is_anomaly|anomaly_reason_\d)(_\d+)?")
+_RESULT_NAME = re.compile(r"(is_anomaly|anomaly_(score|reason_\d|reasons|p_value|group))(_\d+)?")
 # 1990 to 2100 as a spreadsheet's days, and as seconds, milli-, micro- and nanoseconds since 1970.
 _TIME_RANGES = [(32_874, 73_051), *((6.3e8 * 1000**k, 4.1e9 * 1000**k) for k in range(4))]
 _FEWEST_TO_JUDGE = 10

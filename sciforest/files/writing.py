@@ -11,10 +11,10 @@ from pathlib import Path
 
 import duckdb
 
+from sciforest.core.reasons import N_REASONS
 from sciforest.files.file_table import FileColumn, FileTable, literal, unused_name
 from sciforest.storage.atomic import atomic_path
 
-N_REASONS = 3
 RESULT_NAMES = [
     "anomaly_score",
     "is_anomaly",

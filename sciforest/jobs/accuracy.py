@@ -10,6 +10,7 @@ from sciforest.files.chunks import Chunk
 from sciforest.files.file_table import name_key
 from sciforest.files.labels import Labels
 from sciforest.files.sources import open_table
+from sciforest.report.findings import Hits
 
 _STEPS = 10_000  # Scores are counted to four decimals.
 _MAX_LABELS = 100
@@ -20,6 +21,20 @@ class Accuracy(NamedTuple):
     average_precision: float
     n_anomalies: int
     n_labelled: int
+
+
+def hits_of(truth: np.ndarray, scores: np.ndarray, groups: np.ndarray, *tops: int) -> Hits | None:
+    """`groups` has 0 for a row that is not flagged."""
+    known = truth >= 0
+    if not (y := truth[known] == 1).any():
+        return None
+    caught, found = y[groups[known] > 0], np.cumsum(y[np.argsort(-scores[known], kind="stable")])
+    return Hits(
+        float(caught.mean()) if len(caught) else None,
+        float(caught.sum() / y.sum()),
+        {n: int(found[n - 1]) for n in np.minimum(tops, len(y)).tolist()},
+        np.bincount(groups[truth == 1], minlength=groups.max() + 1).tolist(),
+    )
 
 
 def accuracy_of(

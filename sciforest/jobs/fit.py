@@ -21,4 +21,6 @@ def fit(
     with open_input(source, detecting.jobs, say) as (table, choosing):
         fitted, _, _ = learn(table, choosing, detecting, say, every_row=False)
     model_file.write(fitted, model)
+    if fitted.holds_rows:
+        say(f"{model} holds training rows: share it only as you would share the data")
     return fitted

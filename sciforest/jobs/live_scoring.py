@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from sciforest.core.reasons import leading_columns
 from sciforest.data.table import Table
 from sciforest.files.chunks import Chunk, Complaint, ObjectChunk
 from sciforest.files.features import take
 from sciforest.files.live_columns import LiveColumns
 from sciforest.files.live_writing import Verdicts
 from sciforest.jobs.checkpoint import Bookmark
-from sciforest.jobs.reasons import leading_reasons
 from sciforest.streaming.algorithm import Stream
 
 
@@ -60,7 +60,7 @@ def _process(detector: Stream, X: dict[str, np.ndarray], n_rows: int, results: V
     scores, alarms = detector.process(_as_table(X), return_alarms=True)
     if alarms.any():
         names = scorer.feature_names_in_.tolist()
-        reasons = leading_reasons(scorer.explain(take(X, alarms))).features.tolist()
+        reasons = leading_columns(scorer.explain(take(X, alarms))).tolist()
         for at, blamed in zip(np.flatnonzero(alarms).tolist(), reasons, strict=True):
             results.reasons[len(results.scores) + at] = [names[j] for j in blamed if j >= 0]
     results.scores += scores.tolist()

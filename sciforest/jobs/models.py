@@ -39,6 +39,7 @@ def learn(
         contamination=detecting.contamination,
         random_state=detecting.seed,
         n_jobs=detecting.jobs,
+        novelty=detecting.novelty,
     )
     limit = min(max(_FIT_CELLS // len(choice.features), _FIT_ROWS.start), _FIT_ROWS.stop)
     rows = table.sample(min(limit, method.row_budget or limit), detecting.seed)

@@ -31,6 +31,11 @@ class DetectorOptions:
     contamination: float | str = "auto"
     seed: int = 0
     jobs: int = 1
+    novelty: bool = False
+
+    def __post_init__(self) -> None:
+        if self.novelty and self.method != "blend":
+            raise OptionError(f"--novelty is an option of --method blend, not of {self.method}")
 
 
 @dataclass(frozen=True)

@@ -1,43 +1,57 @@
 """Gather what `--report` shows, in memory that does not grow with the table."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from sciforest.core.score_axis import ScoreAxis
+from sciforest.files.choice import TIMESTAMP
 from sciforest.jobs import grouping
 from sciforest.jobs.inputs import describe_choice
-from sciforest.jobs.scoring import Scoring
-from sciforest.report.findings import Findings
+from sciforest.jobs.scoring import SAMPLE_ROWS, Scoring
+from sciforest.report.findings import Findings, Group, Portrait
 from sciforest.report.page import render
 from sciforest.storage.atomic import atomic_path
 
 _BINS = 72
 _HISTOGRAM_BATCH = 2**20
+_GROUPS = 15
 
 
 def write_report(scoring: Scoring, top: int, path: str) -> None:
-    grouper = grouping.Grouping(scoring)
-    summary = scoring.summary(top, grouper.reasons)
+    table, summary = scoring.table, scoring.summary(top, _GROUPS)
     axis, counts = _distribution(scoring)
     remarks: list[str] = []
     describe_choice(scoring.choice, remarks.append)
+    rows = sorted(top.row for top in summary.top_rows)
+    names = [column.name for column in table.columns]
+    cells = zip(rows, *table.texts(table.columns, np.array(rows)), strict=True)
     findings = Findings(
         **vars(summary),
-        source=Path(scoring.table.name).name,
+        source=Path(table.name).name,
         axis=axis,
         counts=counts,
-        n_examined=min(summary.n_flagged, grouping.EXAMINED_ROWS),
-        groups=grouper.groups(summary.n_flagged),
-        remarks=remarks + scoring.table.notes,
+        portraits=[_portrait(scoring, group) for group in summary.groups],
+        cells={row: dict(zip(names, texts, strict=True)) for row, *texts in cells},
+        remarks=remarks + table.notes,
     )
     with atomic_path(path) as partial:
         partial.write_text(render(findings), encoding="utf-8", errors="replace")
 
 
+def _portrait(scoring: Scoring, group: Group) -> Portrait:
+    table, label = scoring.table, scoring.label
+    rows, _ = scoring.pick(f"{scoring.group_sql} = {group.top.group}", "hash(rowid)", SAMPLE_ROWS)
+    times = table.texts(scoring.left_out_as(TIMESTAMP), np.unique([group.first, group.last]))
+    labels = Counter(table.texts([label], rows)[0] if label else ())
+    traits = grouping.traits(scoring.reasons(rows), least=0.5, at_most=5)
+    return Portrait(rows, times[0] if times else [], labels, traits)
+
+
 def _distribution(scoring: Scoring) -> tuple[ScoreAxis, np.ndarray]:
     ends = scoring.table.one("SELECT min(score), max(score) FROM results WHERE isfinite(score)")
-    _, sample = scoring.pick("true", "hash(rowid)", grouping.EXAMINED_ROWS)
+    _, sample = scoring.pick("true", "hash(rowid)", SAMPLE_ROWS)
     threshold = scoring.model.threshold
     axis = ScoreAxis.covering(sample, threshold, *(end for end in ends if end is not None))
     counts = np.zeros((2, _BINS), np.int64)

@@ -5,7 +5,7 @@ from pathlib import Path
 from sciforest import backends
 from sciforest.files.labels import Labels
 from sciforest.files.writing import Destination
-from sciforest.jobs.accuracy import Accuracy, accuracy_of
+from sciforest.jobs.accuracy import Accuracy, accuracy_of, hits_of
 from sciforest.jobs.inputs import open_input
 from sciforest.jobs.models import learn, load_model
 from sciforest.jobs.options import (
@@ -16,12 +16,12 @@ from sciforest.jobs.options import (
     check_writable,
     is_same_path,
 )
+from sciforest.jobs.report import write_report
 from sciforest.jobs.scoring import Progress, Scoring
 from sciforest.jobs.wording import Say, silent
 from sciforest.report.findings import Summary
 
-_TOP_ROWS, _REPORTED_ROWS = 10, 25
-_PLAIN_COLUMNS = 4  # shown in place of reasons
+_SHOWN, _REPORTED_ROWS = 10, 25
 
 
 def score(
@@ -56,20 +56,20 @@ def score(
         scoring = Scoring(table, choice, label, fitted, backends.named("cython", detecting.jobs))
         scoring.run(training, bool(output), progress)
 
-        accuracy = None
+        accuracy = hits = None
         if labels:
-            (scores,) = scoring.fetch("SELECT score FROM results")
-            accuracy = accuracy_of(labels.read(range(table.n_rows)), scores)
-        n_top = top if top is not None else 0 if output else _TOP_ROWS
-        if fitted.explains:
-            summary = scoring.summary(n_top, scoring.reasons)
+            group = f"coalesce({scoring.group_sql}, 0)"
+            scores, groups = scoring.fetch(f"SELECT score, {group} FROM results")
+            accuracy = accuracy_of(truth := labels.read(range(table.n_rows)), scores)
+            hits = hits_of(
+                truth, scores, groups, *([min(top, table.n_rows)] if top else [_SHOWN, 100])
+            )
+        if top is not None or output:
+            summary = scoring.summary(top or 0, 0, hits)
         else:
-            plain = [feature.column for feature in choice.features[:_PLAIN_COLUMNS]]
-            summary = scoring.summary(n_top, None, plain)
+            summary = scoring.summary(_SHOWN, _SHOWN, hits)
         if destination:
             scoring.write(destination)
         if report:
-            from sciforest.jobs.report import write_report  # needs SciPy, which is slow to import
-
             write_report(scoring, top or _REPORTED_ROWS, report)
     return summary, accuracy

@@ -1,5 +1,1 @@
-"""The page that `sciforest score --report` writes.
-
-`contrasts` measures how rows differ from normal ones, `groups` gathers the rows that differ in the
-same way, and `page` and `charts` turn the findings into HTML.
-"""
+"""The page that `sciforest score --report` writes."""

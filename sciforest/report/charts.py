@@ -42,7 +42,7 @@ def distribution(axis: ScoreAxis, counts: np.ndarray, threshold: float) -> str:
     parts += [
         f'<path class="axis" d="M{_LEFT} {_BOTTOM}H{_RIGHT}"/>',
         f'<path class="threshold" d="M{cut:.1f} {_TOP - 6}V{_BOTTOM}"/>',
-        _text(min(cut, _WIDTH - 70), _TOP - 11, f"threshold {threshold:.4g}"),
+        _text(np.clip(cut, _LEFT + 70, _WIDTH - 70), _TOP - 11, f"threshold {threshold:.4g}"),
         _text(_LEFT - 8, _TOP - 11, "rows", "end"),
         _text((_LEFT + _RIGHT) / 2, _HEIGHT - 6, axis.title),
     ]
@@ -52,10 +52,10 @@ def distribution(axis: ScoreAxis, counts: np.ndarray, threshold: float) -> str:
     )
 
 
-def strip(rows: np.ndarray, weights: np.ndarray, n_rows: int) -> str:
+def strip(rows: np.ndarray, n_rows: int) -> str:
     """Where these rows lie between the table's first row and its last."""
     n_bins = min(_STRIP_BINS, n_rows)
-    counts = np.bincount(rows * n_bins // n_rows, weights, n_bins)
+    counts = np.bincount(rows * n_bins // n_rows, minlength=n_bins)
     bars = "".join(
         f"M{i} 20h1v-{3 + 17 * count / counts.max():.1f}h-1z"
         for i, count in enumerate(counts)

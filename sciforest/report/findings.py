@@ -11,56 +11,76 @@ from sciforest.core.score_axis import ScoreAxis
 
 @dataclass(frozen=True)
 class Trait:
-    """A column that sets a group apart. `blamed` is the share of its rows with it as a reason."""
+    """A column that sets some rows apart: `share` of them are unusual in this `way`."""
 
     column: str
-    word: str
-    here: tuple[str, str]
-    normal: tuple[str, str]
-    blamed: float
+    way: str
+    here: str
+    usual: str
+    share: float
+
+
+@dataclass(frozen=True)
+class TopRow:
+    """`group` is None unless the row is flagged. `blamed` has the columns behind the reasons."""
+
+    row: int
+    score: float
+    group: int | None
+    context: list[str]
+    reasons: list[str]
+    blamed: list[str]
 
 
 @dataclass(frozen=True)
 class Group:
-    """`rows` are the members examined, in order; each stands for `weights` rows of the table."""
+    """Flagged rows with the same leading reason."""
+
+    size: int
+    first: int
+    last: int
+    top: TopRow
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """More about a group, from a random sample of its `rows`."""
 
     rows: np.ndarray
-    weights: np.ndarray
-    scores: np.ndarray
-    median_score: float
-    times: tuple[str, ...]
+    times: list[str]
     labels: Counter[str]
     traits: list[Trait]
 
 
 @dataclass(frozen=True)
-class Reason:
-    """`share` is of the blame, or None if the detector gives none."""
+class Hits:
+    """Of the labelled rows."""
 
-    column: str
-    cell: str
-    share: float | None
-
-
-@dataclass(frozen=True)
-class TopRow:
-    row: int
-    score: float
-    context: list[str]
-    reasons: list[Reason]
+    precision: float | None  # None if no row is flagged
+    recall: float
+    among_top: dict[int, int]  # so many top rows hold so many anomalies
+    in_groups: list[int]  # the anomalies in each group, by its number
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`context_names` are the columns by which a person would recognise a top row."""
+    """`context_names` are the columns by which a person would recognise a top row.
+
+    `groups` are some of `n_groups`. `moved` is None unless far more rows are flagged than in
+    training.
+    """
 
     detector: str
-    explains: bool
     threshold: float
     n_rows: int
     n_flagged: int
     context_names: list[str]
     top_rows: list[TopRow]
+    n_groups: int
+    groups: list[Group]
+    moved: list[Trait] | None
+    warning: str | None
+    hits: Hits | None
 
 
 @dataclass(frozen=True)
@@ -70,9 +90,14 @@ class Findings(Summary):
     source: str
     axis: ScoreAxis
     counts: np.ndarray
-    n_examined: int
-    groups: list[Group]
+    portraits: list[Portrait]
+    cells: dict[int, dict[str, str]]  # of each top row
     remarks: list[str]
+
+
+def moved_heading(moved: list[Trait]) -> str:
+    where = "in these columns:" if moved else "though in no single column."
+    return f"Far more rows are flagged than in training. The data has moved, {where}"
 
 
 def rounded(cell: str) -> str:

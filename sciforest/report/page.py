@@ -7,7 +7,15 @@ from importlib.resources import files
 import numpy as np
 
 from sciforest.report import charts
-from sciforest.report.findings import Findings, Group, Reason, TopRow, rounded
+from sciforest.report.findings import (
+    Findings,
+    Group,
+    Portrait,
+    TopRow,
+    Trait,
+    moved_heading,
+    rounded,
+)
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _LONGEST_TEXT = 80
@@ -48,12 +56,13 @@ def render(findings: Findings) -> str:
             f" ({share:.3g}%): those scoring above {findings.threshold:.4g}.",
             css="lead",
         ),
+        *_alerts(findings),
         _tag("h2", "Scores"),
         _Markup(charts.distribution(findings.axis, findings.counts, findings.threshold)),
         _tag("h2", "Groups of flagged rows"),
         *_groups(findings),
         _tag("h2", "Top rows"),
-        _top_rows(findings),
+        *(_top_row(findings, top) for top in findings.top_rows),
         _tag("h2", "Columns"),
         _tag("ul", *(_tag("li", remark) for remark in findings.remarks), css="note"),
     )
@@ -67,98 +76,96 @@ def render(findings: Findings) -> str:
     )
 
 
+def _alerts(findings: Findings) -> list[str]:
+    parts: list[str] = [_tag("p", f"{findings.warning}.")] if findings.warning else []
+    if findings.moved is not None:
+        parts.append(_tag("p", _tag("strong", moved_heading(findings.moved))))
+        parts += _traits(findings.moved, "In flagged rows")
+    return [_tag("div", *parts, css="alert")] if parts else []
+
+
+def _traits(traits: list[Trait], where: str) -> list[str]:
+    rows = [
+        [
+            _cell(t.column),
+            _tag("strong", _cell(t.here)),
+            _cell(t.usual),
+            f"{t.way} in {t.share:.0%}",
+        ]
+        for t in traits
+    ]
+    return [_table(["Column", where, "In training rows", "Unusual"], rows)] if rows else []
+
+
 def _groups(findings: Findings) -> list[str]:
     if not findings.groups:
-        text = "No three flagged rows are alike." if findings.n_flagged else "No row was flagged."
-        return [_tag("p", text)]
-    is_sample = findings.n_examined < findings.n_flagged
-    note = "Rows that differ from the normal ones in the same way, the most striking group first. "
-    if rest := findings.n_flagged - round(sum(group.weights.sum() for group in findings.groups)):
-        note += f"Flagged rows in none of these groups: {'about ' * is_sample}{rest:,}. "
-    if is_sample:
-        note += f"Sizes and spans are estimated from {findings.n_examined:,} of the flagged rows. "
-    note += "Numbers are medians, beside the range of the middle 90%."
-    cards = [_group(findings, i, group, is_sample) for i, group in enumerate(findings.groups)]
-    return [_tag("p", note, css="note"), *cards]
+        return [_tag("p", "No row was flagged.")]
+    note = "Rows with the same leading reason, in the order of their top rows. "
+    if rest := findings.n_flagged - sum(group.size for group in findings.groups):
+        note += f"Flagged rows in other groups: {rest:,}. "
+    note += "A range covers the middle 90% of the rows."
+    pairs = zip(findings.groups, findings.portraits, strict=True)
+    return [_tag("p", note, css="note"), *(_group(findings, *pair) for pair in pairs)]
 
 
-def _group(findings: Findings, index: int, group: Group, is_sample: bool) -> _Markup:
-    title = [f"{'about ' * is_sample}{group.weights.sum():,.0f} rows: "]
-    for trait in [trait for trait in group.traits if trait.word][:3]:
-        title += [_cell(trait.column), " ", _cell(trait.word), ", "]
+def _group(findings: Findings, group: Group, portrait: Portrait) -> _Markup:
+    number, is_lone = group.top.group or 0, group.size == 1
+    title = ["1 row: " if is_lone else f"{group.size:,} rows: "]
+    for trait in portrait.traits[:3]:
+        title += [_cell(trait.column), f" {trait.way}", ", "]
     title = title[:-1] or [*title, "an unusual mix of ordinary values"]
-    span = [f"Rows {group.rows[0] + 1:,} to {group.rows[-1] + 1:,}"]
-    if group.times and all(group.times):
-        span += [" (", _cell(group.times[0]), " to ", _cell(group.times[-1]), ")"]
-    highest = group.rows[np.argsort(-group.scores, kind="stable")[:3]]
+    span = [
+        f"Row {group.first + 1:,}" if is_lone else f"Rows {group.first + 1:,} to {group.last + 1:,}"
+    ]
+    if portrait.times and all(portrait.times):
+        span += [" (", _cell(" to ".join(portrait.times)), ")"]
     labels: list[str] = []
-    for label, count in group.labels.most_common(3):
+    for label, count in portrait.labels.most_common(3):
         labels += [", " if labels else " Labels: ", _cell(label or "none")]
-        labels.append(f" ({count / group.labels.total():.0%})")
-    headings = ["Column", "In this group", "In normal rows"] + ["A reason in"] * findings.explains
-    traits = [
-        [_cell(trait.column), _typical(*trait.here), _typical(*trait.normal)]
-        + [f"{trait.blamed:.0%} of rows"] * findings.explains
-        for trait in group.traits
+        labels.append(f" ({count / portrait.labels.total():.0%})")
+    several = [
+        _Markup(charts.strip(portrait.rows, findings.n_rows)),
+        _tag("div", _tag("span", "row 1"), _tag("span", f"row {findings.n_rows:,}"), css="ends"),
+        *_traits(portrait.traits, "In this group"),
     ]
     return _tag(
         "details",
-        _tag("summary", _tag("span", str(index + 1), css="badge"), *title),
+        _tag("summary", _tag("span", str(number), css="badge"), *title),
+        _tag("p", *span, f"{_burst(portrait.rows, findings.n_rows)}.", *labels),
         _tag(
-            "p",
-            *span,
-            f"{_burst(group, findings.n_rows)}. Median score {group.median_score:.4g}; "
-            f"highest in rows {', '.join(str(row + 1) for row in highest)}.",
-            *labels,
+            "p", "" if is_lone else f"Highest is row {group.top.row + 1:,}: ", _reasons(group.top)
         ),
-        _Markup(charts.strip(group.rows, group.weights, findings.n_rows)),
-        _tag("div", _tag("span", "row 1"), _tag("span", f"row {findings.n_rows:,}"), css="ends"),
-        _table(headings, traits),
-        id=f"group-{index + 1}",
-        **({"open": ""} if index < _OPEN_GROUPS else {}),
+        *([] if is_lone else several),
+        id=f"group-{number}",
+        **({"open": ""} if number <= _OPEN_GROUPS else {}),
     )
 
 
-def _burst(group: Group, n_rows: int) -> str:
+def _burst(rows: np.ndarray, n_rows: int) -> str:
     """A remark if a few stragglers hide that most of the group lies close together."""
-    reached = np.cumsum(group.weights)
-    lasts = np.searchsorted(reached, reached - group.weights + 0.8 * reached[-1])
-    firsts = np.flatnonzero(lasts < len(reached))
-    starts, stops = group.rows[firsts], group.rows[lasts[firsts]]
-    best = np.argmin(stops - starts)
-    if len(reached) < 10 or stops[best] - starts[best] > min(n_rows / 10, np.ptp(group.rows) / 3):
+    stops = rows[int(np.ceil(0.8 * len(rows))) - 1 :]
+    best = np.argmin(lengths := stops - rows[: len(stops)])
+    if len(rows) < 10 or lengths[best] > min(n_rows / 10, np.ptp(rows) / 3):
         return ""
-    return f", with 80% in rows {starts[best] + 1:,} to {stops[best] + 1:,}"
+    return f", with 80% in rows {rows[best] + 1:,} to {stops[best] + 1:,}"
 
 
-def _typical(value: str, remark: str) -> _Markup:
-    return _tag("span", _tag("strong", _cell(value)), " ", _tag("small", _cell(remark)))
+def _reasons(top: TopRow) -> _Markup:
+    return _tag("bdi", "; ".join(top.reasons))
 
 
-def _top_rows(findings: Findings) -> _Markup:
-    reasons = "Reasons (share of the blame)" if findings.explains else "Most unusual values"
-    headings = ["Row", "Score", "Flagged", *map(_cell, findings.context_names), reasons]
-    rows = (
-        [
-            str(top.row + 1),
-            f"{top.score:.4g}",
-            _verdict(top, findings),
-            *map(_cell, top.context),
-            _tag("div", *map(_reason, top.reasons), css="reasons"),
-        ]
-        for top in findings.top_rows
+def _top_row(findings: Findings, top: TopRow) -> _Markup:
+    verdict = f"group {top.group}" if top.group else "not flagged"
+    if top.group in [group.top.group for group in findings.groups]:
+        verdict = _tag("a", verdict, href=f"#group-{top.group}")
+    cells = (
+        _tag(
+            "mark" if name in top.blamed else "span",
+            _tag("small", _cell(name)),
+            " ",
+            _cell(rounded(cell.strip()) or "missing"),
+        )
+        for name, cell in findings.cells[top.row].items()
     )
-    return _tag("div", _table(headings, rows), css="top")
-
-
-def _verdict(top: TopRow, findings: Findings) -> str:
-    for number, group in enumerate(findings.groups, 1):
-        if top.row in group.rows:
-            return _tag("a", f"group {number}", href=f"#group-{number}")
-    return "yes" if top.score > findings.threshold else "no"
-
-
-def _reason(reason: Reason) -> _Markup:
-    share = "" if reason.share is None else _tag("small", f" {reason.share:.0%}")
-    cell = _cell(rounded(reason.cell.strip()) or "missing")
-    return _tag("span", _cell(reason.column), " = ", _tag("strong", cell), share)
+    heading = _tag("strong", f"Row {top.row + 1:,}"), f", score {top.score:.4g}, ", verdict, ". "
+    return _tag("article", _tag("p", *heading, _reasons(top)), _tag("div", *cells, css="cells"))

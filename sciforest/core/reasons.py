@@ -1,0 +1,160 @@
+"""Why rows stand out: the columns to blame, and what was expected in each."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sciforest.backends import Backend
+from sciforest.backends.threads import pieces
+from sciforest.core.model import Expectation, Model
+from sciforest.core.usual import ODD, Categories, Numbers, Way, number, short, usual_columns
+from sciforest.data.frames import as_table, as_text
+from sciforest.data.table import Text
+
+N_REASONS = 3
+_SMALLEST_SHARE = 0.05
+
+
+def leading_columns(shares: np.ndarray, smallest: float = _SMALLEST_SHARE) -> np.ndarray:
+    """For each row, the columns most to blame, first to last, with -1 where none is left.
+
+    After the first, a column is a reason only if its share is worth reading.
+    """
+    columns = np.argsort(-shares, axis=1, kind="stable")[:, :N_REASONS]
+    columns[:, 1:][np.take_along_axis(shares, columns, axis=1)[:, 1:] < smallest] = -1
+    return columns
+
+
+class Expected(NamedTuple):
+    """What a cell should have held. Date-times are in seconds since 1970."""
+
+    value: float | str | None
+    low: float
+    high: float
+
+
+class Reasons:
+    """Some rows, examined. Arrays are rows x columns; text is made only when it is asked for."""
+
+    def __init__(self, model: Model, X: Any, backend: Backend) -> None:
+        schema, table = model.encoder.schema, as_table(X)
+        source = model.source(table)
+        self.names = schema.names or table.names or [f"column {j}" for j in range(table.n_columns)]
+        self.usual = usual_columns(model.encoder)
+        self._values = [np.asarray(source.table.column(j)) for j in range(table.n_columns)]
+        # Alignment forgets how an unseen category was spelled.
+        place = {name: j for j, name in enumerate(table.names or self.names)}
+        self._texts: dict[int, Text] = {
+            j: as_text(table.column(place[self.names[j]]))
+            for j, kind in enumerate(schema.kinds)
+            if kind == "category"
+        }
+        self.oddness = np.empty((table.n_rows, table.n_columns))
+        self.ways = np.empty(self.oddness.shape, np.int8)
+        for j, usual in enumerate(self.usual):
+            if j not in self._texts:
+                self._values[j] = self._values[j].astype(np.float64, copy=False)
+            self.oddness[:, j], self.ways[:, j] = usual.judge(self._values[j])
+        for j, text in self._texts.items():
+            gaps = np.array([label is None for label in text.labels], bool)[text.codes]
+            self.ways[gaps, j] = Way.MISSING
+        self.ways[self.oddness < ODD] = Way.ORDINARY
+
+        self._expectations: list[dict[int, Expectation]] = []
+        for rows in pieces(table.n_rows, model.encoder.chunk_rows):
+            self._expectations += model.scorer.expectations(source.take(rows), backend)
+        for i, found in enumerate(self._expectations):
+            for j in found:
+                # A gap or a new category is the plainer reason.
+                if self.ways[i, j] != Way.MISSING and not self._is_unseen(i, j):
+                    self.ways[i, j] = Way.UNEXPECTED
+
+        if model.explains and table.n_rows:
+            self.leading = leading_columns(model.blame(table, backend))
+        else:
+            self.leading = leading_columns(self.oddness, ODD)
+            self.leading[~self.ways.any(axis=1)] = -1
+        # If the blame fell on ordinary cells only, a striking one is named after them.
+        is_mixed = ~self._ways_of(self.leading).any(axis=1) & (self.oddness.max(axis=1) > 2 * ODD)
+        striking = np.where(is_mixed, self.oddness.argmax(axis=1), -1)
+        self.named = np.column_stack([self.leading, striking])
+
+    def _ways_of(self, columns: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(self.ways, columns, axis=1) * (columns >= 0)
+
+    def _is_unseen(self, i: int, j: int) -> bool:
+        return isinstance(usual := self.usual[j], Categories) and usual.is_new(self._values[j][i])
+
+    def kinds(self) -> np.ndarray:
+        """For each row, its first unusual reason as column x len(Way) + way; 0 if it has none."""
+        ways = self._ways_of(self.named)
+        first = np.arange(len(ways)), (ways != Way.ORDINARY).argmax(axis=1)
+        return np.where(ways[first], self.named[first] * len(Way) + ways[first], 0)
+
+    def texts(self, i: int, is_flagged: bool = True) -> list[str]:
+        """Row i's reasons in words. Ordinary cells are named only if they lead, and as such."""
+        columns = [j for j in self.named[i].tolist() if j >= 0]
+        ordinary = [j for j in columns if not self.ways[i, j]]
+        texts = [f"{self._cell(i, j)}, {self._remark(i, j)}" for j in columns if j not in ordinary]
+        if not is_flagged or columns[:1] != ordinary[:1]:
+            return texts
+        if not columns:
+            return ["no cell is unusual alone, only their combination"]
+        cells = _listing([self._cell(i, j) for j in ordinary])
+        return [f"{cells}, unusual only in combination", *texts]
+
+    def expected(self, i: int, j: int) -> Expected:
+        if self.ways[i, j] != Way.UNEXPECTED:
+            usual = self.usual[j]
+            return Expected(usual.expected, usual.low, usual.high)
+        kind, basis, value, low, high = self._expectations[i][j]
+        if kind == "order":
+            return Expected(None, *(self._values[basis[0]][i] + np.array([low, high])))
+        return Expected(value, low, high)
+
+    def typical(self, j: int, way: Way) -> str:
+        """What most of the rows hold whose column j is unusual in this way."""
+        column: Any = self._texts.get(j, self._values[j])[self.ways[:, j] == way]
+        return "missing" if way == Way.MISSING else self.usual[j].typical(column)
+
+    def _value(self, i: int, j: int) -> str | None:
+        if isinstance(usual := self.usual[j], Numbers):
+            return usual.cell(self._values[j].item(i))
+        label = self._texts[j].labels[self._texts[j].codes[i]]
+        return label and short(label)
+
+    def _cell(self, i: int, j: int) -> str:
+        value = self._value(i, j)
+        return f"{self.names[j]} is missing" if value is None else f"{self.names[j]} = {value}"
+
+    def _remark(self, i: int, j: int) -> str:
+        usual, value = self.usual[j], self._values[j].item(i)
+        if self.ways[i, j] != Way.UNEXPECTED:
+            if isinstance(usual, Numbers):
+                return usual.remark(value)
+            return usual.remark(value, self.ways[i, j] == Way.MISSING)
+        kind, basis, expected, low, high = self._expectations[i][j]
+        names = _listing([self.names[k] for k in basis])
+        key = self._value(i, basis[0]) or "missing"
+        if not isinstance(usual, Numbers) or isinstance(expected, str):
+            return f"expected {short(str(expected or 'a gap'))} for {names} {key}"
+        if kind == "order":
+            return f"usually {_duration(low)} to {_duration(high)} after {names}"
+        if kind == "group" or expected is None:
+            # A word names its group well enough; a code or a yes does not.
+            is_name = len(key) > 3 and key[0].isalpha() and key not in ("true", "false", "missing")
+            return f"usually {usual.span(low, high)} at {key if is_name else f'{names} {key}'}"
+        if kind == "lookup":
+            return f"expected {usual.cell(expected)} for {names} {key}"
+        return f"expected about {usual.about(expected, abs(value - expected))} from {names}"
+
+
+def _listing(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _duration(seconds: float) -> str:
+    for unit, size, fewest in ("days", 86_400, 2), ("h", 3600, 2), ("min", 60, 1):
+        if abs(seconds) >= fewest * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{number(seconds, 1)} s"

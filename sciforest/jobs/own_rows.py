@@ -1,0 +1,47 @@
+"""Notice when a neighbour method is given the rows that it was fitted to."""
+
+from typing import Any
+
+import numpy as np
+
+from sciforest.core.model import Model
+from sciforest.data.table import ALL
+
+_MOST_COPIES = 20  # among this many, one more changes no score
+
+
+class OwnRows:
+    """Looks for the training rows with the fewest copies, which other data seldom repeats."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._n_rows = model, 0
+        self._unseen: set[bytes] = set()
+        scorers: list[Any] = [model.scorer]
+        for scorer in scorers:
+            scorers += [member.scorer for member in getattr(scorer, "members", ())]
+            kept: Any = getattr(scorer, "measure", None)
+            if hasattr(kept, "index") and (fewest := kept.copies.min()) <= _MOST_COPIES:
+                self._unseen = set(_keys(kept.index.points[kept.copies == fewest]))
+                self._scaling, self._n_fitted = scorer.scaling, kept.copies.sum()
+        self._n_sought = len(self._unseen)
+
+    def add(self, X: dict[str, np.ndarray]) -> None:
+        if self._n_sought:
+            points = self._scaling.apply(self._model.source(X).take(ALL).X)
+            self._unseen.difference_update(_keys(points))
+            self._n_rows += len(points)
+
+    def warning(self) -> str | None:
+        """If the table holds nearly all the training rows, or little else."""
+        found = self._n_sought - len(self._unseen)
+        if not found or found < 0.8 * self._n_sought * min(1, self._n_rows / self._n_fitted):
+            return None
+        return (
+            f"This file holds rows that {self._model.title} was fitted to. Each finds itself as "
+            "its nearest neighbour, and looks more normal than it is. To judge these rows, score "
+            f"the file with --method {self._model.settings.method} and without --model"
+        )
+
+
+def _keys(points: np.ndarray) -> list[bytes]:
+    return np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}").ravel().tolist()
