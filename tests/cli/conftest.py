@@ -4,10 +4,8 @@ import datetime
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from scipy.spatial.distance import cdist
 
 from sciforest.cli import main
-from sciforest.jobs import models
 
 
 @pytest.fixture(autouse=True)
@@ -55,26 +53,3 @@ def save():
         return path
 
     return save
-
-
-class NearestRow:
-    """A neighbour method and its model, with no blame and no upper bound on its scores."""
-
-    title, row_budget, explains = "NearestRow", None, False
-
-    def learn(self, X, every_row):
-        self.rows = np.column_stack(list(X.values()))
-        scores = np.sort(cdist(self.rows, self.rows))[:, 1]
-        self.threshold = np.quantile(scores, 0.9)
-        return self, scores
-
-    def score(self, X, backend):
-        return cdist(np.column_stack(list(X.values())), self.rows).min(axis=1)
-
-
-@pytest.fixture
-def nearest_row(monkeypatch):
-    """The detector that the command will use."""
-    detector = NearestRow()
-    monkeypatch.setattr(models, "make_method", lambda *_, **__: detector)
-    return detector

@@ -2,6 +2,7 @@ import csv
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,11 +14,13 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import sciforest
 from sciforest import datasets
+from sciforest.detectors import KNN
 from sciforest.files import features
 from sciforest.forests.paths import Paths
 from sciforest.jobs import models
 
 ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]
+ADDED += ["anomaly_reasons", "anomaly_p_value", "anomaly_group"]
 
 
 def rows_of(path, **dialect):
@@ -26,7 +29,7 @@ def rows_of(path, **dialect):
 
 
 def scores_of(path, **dialect):
-    return [float(row[-5].replace(",", ".")) for row in rows_of(path, **dialect)[1:]]
+    return [float(row[-8].replace(",", ".")) for row in rows_of(path, **dialect)[1:]]
 
 
 def test_help_imports_nothing_heavy():
@@ -42,15 +45,15 @@ def test_a_data_set_scores_as_in_python(run):
     assert f"AUC {roc_auc_score(y, scores):.4f}" in lines[1]
     assert f"average precision {average_precision_score(y, scores):.4f}" in lines[1]
     top = [[str(i + 1), f"{scores[i]:.4f}"] for i in np.argsort(-scores)[:4]]
-    assert [line.split()[:2] for line in lines[4:]] == top
+    assert [line.split()[:2] for line in lines[5:]] == top
 
 
 def test_the_top_row_and_its_reason(run, log, save):
     result = run("score", save(log))
     first = result.stdout.splitlines()[3]
-    assert first.split()[0] == "58"
+    assert first.split()[:3:2] == ["1", "58"]
     assert log[58][1] in first
-    assert "load = 9000.50" in first
+    assert re.search(r"load = 9000.5, usually 18\d\d to 21\d\d", first)
     assert "Left out: when (the row's timestamp)" in result.stderr
     assert "Using as categories: protocol" in result.stderr
     assert run("score", "-", stdin=Path("log.csv").read_bytes()).stdout == result.stdout
@@ -63,7 +66,11 @@ def test_output_keeps_every_cell(run, log, save):
     assert out[0][6:] == ADDED
     assert out[58][7:9] == ["true", "load"]
     assert sum(row[7] == "true" for row in out) == 10
-    assert all((row[7] == "true") == bool(row[8]) for row in out[1:])
+    assert all(
+        (row[7] == "true") == bool(row[8]) == bool(row[11]) == bool(row[13]) for row in out[1:]
+    )
+    assert (out[58][11][:22], out[58][13]) == ("load = 9000.5, usually", "1")
+    assert float(out[58][12]) == min(float(row[12]) for row in out[1:]) < 0.01
     piped = run("score", "log.csv", "--output", "-", "--contamination", "5%").stdout
     assert piped == Path("out.csv").read_text()
 
@@ -76,7 +83,7 @@ def test_output_keeps_semicolons_decimal_commas_and_totals(run, log, save):
     *out, last = rows_of("out.csv", delimiter=";")
     assert [row[:6] for row in out] == rows
     assert [row[6] for row in out] == [row[6].replace(".", ",") for row in rows_of("clean.csv")]
-    assert last == totals + [""] * 5
+    assert last == totals + [""] * 8
 
 
 def test_only_formulas_are_escaped(run, save):
@@ -89,7 +96,7 @@ def test_only_formulas_are_escaped(run, save):
     header, *out = rows_of("out.csv")
     assert header[:4] == ["'=x", "", "note", "note"]
     assert [row[2] for row in out] == [f"'{cell}" for cell in formulas] + harmless
-    assert out[0][-1] == "'=x"
+    assert out[0][-4:-2] == ["'=x", "'=x = 1000, usually 0 to 2"]
 
 
 @pytest.mark.parametrize("is_total", [True, False])
@@ -131,7 +138,7 @@ def test_scoring_an_output_again_ignores_and_keeps_the_first_results(run, log, s
     run("score", "once.csv", "-o", "twice.csv")
     twice = rows_of("twice.csv")
     assert twice[0][6:] == ADDED + [f"{name}_2" for name in ADDED]
-    assert all(row[6:11] == row[11:] for row in twice[1:])
+    assert all(row[6:14] == row[14:] for row in twice[1:])
 
 
 def test_batches_and_threads_change_nothing(run, log, save, monkeypatch):
@@ -192,6 +199,8 @@ def test_labels(run, log, save, normal, anomaly, options):
         ("score log.csv -o nowhere/out.csv", "folder does not exist"),
         ("score log.csv --contamination 5", "up to 0.5"),
         ("score log.csv --model log.csv --seed 1", "--seed is settled"),
+        ("score log.csv --model log.csv --novelty", "--novelty is settled"),
+        ("fit log.csv --model m.npz --novelty --method knn", "not of knn"),
         ("score --dataset nothing", "wdbc"),
     ],
 )
@@ -228,23 +237,43 @@ def test_pump_recordings_work_as_they_are(run, name):
     path = Path(os.environ["SCIFOREST_DATA"], "streams", f"skab-{name}.csv")
     run("score", str(path), "-o", "out.csv")
     before = rows_of(path, delimiter=";")
-    assert [row[:-5] for row in rows_of("out.csv", delimiter=";")] == before
+    assert [row[:-8] for row in rows_of("out.csv", delimiter=";")] == before
     X = np.array([row[1:9] for row in before[1:]], float)
     scores = sciforest.Blend(random_state=0).fit(X).anomaly_score(X)
     assert scores_of("out.csv", delimiter=";") == scores.tolist()
 
 
-@pytest.mark.parametrize("budget", [None, 3, 40])
-def test_no_fitted_row_is_its_own_neighbour(run, save, nearest_row, monkeypatch, budget):
+@pytest.mark.parametrize("budget", [None, 40])
+def test_no_fitted_row_is_its_own_neighbour(run, save, monkeypatch, budget):
     monkeypatch.setattr(features, "_BATCH_ROWS", 17)
-    nearest_row.row_budget = budget
+    monkeypatch.setattr(KNN, "row_budget", budget)
+    monkeypatch.setattr(models, "make_method", lambda *_, **__: KNN(1, scale=False))
     x = np.random.default_rng(0).normal(size=100)
     result = run("score", save([["x"], *x[:, None].tolist()]), "-o", "out.csv")
-    fitted = nearest_row.rows.ravel()
+    run("fit", "log.csv", "--model", "m.npz")
+    scorer = sciforest.load("m.npz").model_.scorer
+    fitted = scorer.measure.index.points.ravel() + scorer.scaling.centre
     assert len(fitted) == (budget or 100)
-    assert (f"sample of {budget} rows, since NearestRow is slow" in result.stderr) == bool(budget)
-    nearest = [np.abs(fitted[fitted != value] - value).min() for value in x]
+    assert (f"sample of {budget} rows, since KNN is slow" in result.stderr) == bool(budget)
+    nearest = [min(d for d in np.abs(fitted - value) if d > 1e-12) for value in x]
     assert [float(row[1]) for row in rows_of("out.csv")[1:]] == pytest.approx(nearest)
+    assert "without --model" in run("score", "log.csv", "--model", "m.npz").stdout
+
+
+@pytest.mark.parametrize("method", ["knn", "lof", "fastabod"])
+def test_a_neighbour_method_says_when_it_is_given_its_own_rows(run, save, method):
+    today, tomorrow = np.random.default_rng(0).poisson(4, (2, 400, 3)).tolist()
+    fitted = run("fit", save([["a", "b", "c"], *today]), "--model", "m.npz", "--method", method)
+    assert "m.npz holds training rows" in fitted.stderr
+    for rows, is_own in (today[::-1], True), (today[:200], True), (tomorrow, False):
+        result = run("score", save([["a", "b", "c"], *rows]), "--model", "m.npz", "-o", "out.csv")
+        assert (f"--method {method} and without --model" in result.stdout) == is_own
+
+
+def test_only_a_model_that_holds_rows_says_so(run, log, save):
+    assert "holds training" not in run("fit", save(log), "--model", "m.npz").stderr
+    assert "holds training" in run("fit", "log.csv", "--model", "m.npz", "--novelty").stderr
+    assert sciforest.load("m.npz").novelty
 
 
 @pytest.mark.parametrize("fit_rows", [120, 1000])

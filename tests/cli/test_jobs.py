@@ -32,7 +32,7 @@ def test_fit_and_score_return_data_and_print_nothing(labelled, capfd):
     summary, accuracy = score(source, model="m.npz", top=2, say=remarks.append)
     assert (summary.detector, summary.threshold, summary.n_rows) == ("Blend", model.threshold, 200)
     first, _ = summary.top_rows
-    assert (first.row, first.reasons[0].column, first.reasons[0].cell) == (57, "load", "9000.50")
+    assert (first.row, first.blamed[0], first.reasons[0][:13]) == (57, "load", "load = 9000.5")
     assert accuracy == (1, 1, 1, 200)
     assert "Using as categories: protocol" in remarks
     assert score(source, top=2) == (summary, accuracy)
@@ -60,7 +60,7 @@ def test_the_default_detectors_need_no_slow_import(labelled):
     commands = [
         "score log.csv --label truth -o out.csv --top 3",
         "fit log.csv --model m.npz",
-        "score log.csv --model m.npz",
+        "score log.csv --model m.npz --report report.html",
         *["stream log.csv --label truth --warm-up 40 -o s.csv --checkpoint s.npz"] * 2,
         "score log.csv --model s.npz",
     ]

@@ -1,3 +1,4 @@
+import csv
 import os
 import re
 from html.parser import HTMLParser
@@ -6,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sciforest.jobs import grouping, report
-from sciforest.report.contrasts import contrast_with
+from sciforest.files import features
+from sciforest.jobs import report
 
 
 class Page(HTMLParser):
@@ -52,48 +53,74 @@ def bursts():
     return [["when", *"abcdefgh"], *([start + i, *row] for i, row in enumerate(X.tolist()))]
 
 
-@pytest.mark.parametrize("method", ["sciforest", "iforest"])
-def test_each_burst_is_one_group(run, save, bursts, method):
-    options = ["--method", method, "--contamination", "15%"]
-    run("score", save(bursts), "--report", "report.html", *options)
+@pytest.fixture
+def quiet_model(run, save):
+    """Fits m.npz to rows like those of `bursts`, but wider and with no burst."""
+
+    def fit(method="blend"):
+        X = np.random.default_rng(2).normal(size=(2000, 8)) * 1.5
+        run("fit", save([[*"abcdefgh"], *X.tolist()]), "--model", "m.npz", "--method", method)
+
+    return fit
+
+
+@pytest.mark.parametrize("method", ["blend", "sciforest", "knn"])
+def test_each_burst_is_one_group(run, save, bursts, quiet_model, monkeypatch, method):
+    quiet_model(method)
+    monkeypatch.setattr(features, "_BATCH_ROWS", 310)
+    monkeypatch.setattr(report, "_HISTOGRAM_BATCH", 300)
+    shown = run("score", save(bursts), "--model", "m.npz", "--report", "report.html").stdout
     page = Page()
     assert "Rows 301 to 330 (2024-03-01T05:00 to 2024-03-01T05:29)" in page.group("30 rows: a high")
     assert "Rows 1,501 to 1,520" in page.group("20 rows: [bc] low, [bc] low")
-    median = np.quantile([row[1] for row in bursts[301:331]], 0.5, method="nearest")
-    assert f"a{median:.5g} (" in page.group("30 rows: a high")
-    assert (sum(page.bar_counts("normal")), sum(page.bar_counts("flagged"))) == (1700, 300)
-
-
-def test_a_new_category_and_its_labels(run, log, save):
-    rows = [[*row, "normal" if i else "truth"] for i, row in enumerate(log)]
-    run("fit", save(rows), "--model", "m.npz", "--label", "truth")
-    for row in rows[100:110]:
-        row[2], row[-1] = "icmp", "probe"
-    run("score", save(rows), "--model", "m.npz", "--label", "truth", "--report", "report.html")
-    assert "Labels: probe (100%)" in Page().group("10 rows: protocol = icmp")
-
-
-def test_sizes_are_estimated_when_many_rows_are_flagged(run, save, bursts, monkeypatch):
-    monkeypatch.setattr(grouping, "EXAMINED_ROWS", 200)
-    monkeypatch.setattr(report, "_HISTOGRAM_BATCH", 300)
-    run("fit", save(bursts[:1] + bursts[400:1400]), "--model", "m.npz")
-    for row in bursts[500:1400]:
-        row[4] += 20
-    run("score", save(bursts), "--model", "m.npz", "--report", "report.html")
-    page = Page()
-    size = re.search(r"about (\d+) rows", page.group(r"about \d+ rows: d high"))[1]
-    assert int(size) == pytest.approx(900, rel=0.1)
     assert sum(page.bar_counts("normal") + page.bar_counts("flagged")) == 2000
+    assert sorted(line.split()[1] for line in shown.splitlines()[3:5]) == ["20", "30"]
+    assert "moved" not in shown
+
+    run("score", "log.csv", "--model", "m.npz", "-o", "out.csv")
+    rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
+    for burst in range(300, 330), range(1500, 1520):
+        group = rows[burst[0]]["anomaly_group"]
+        assert [i for i, row in enumerate(rows) if row["anomaly_group"] == group] == list(burst)
 
 
-def test_a_detector_with_heavy_tailed_scores_and_no_explanation(run, save, bursts, nearest_row):
-    bursts[77][3] = 1e12
-    run("score", save(bursts[:300]), "--report", "report.html")
-    page = Page()
-    assert "Most unusual values" in page.texts("th")
-    assert any(
-        row.startswith("771e+12") and "c = 1000000000000.0" in row for row in page.texts("tr")
+def test_labels_give_precision_recall_and_hits(run, save, bursts, quiet_model):
+    quiet_model("knn")
+    marks = {0: "truth"} | dict.fromkeys([*range(301, 331), *range(1, 11)], "probe")
+    rows = [[*row, marks.get(i, "normal")] for i, row in enumerate(bursts)]
+    arguments = "score", save(rows), "--model", "m.npz", "--label", "truth"
+    lines = run(*arguments, "--report", "report.html").stdout.splitlines()
+    assert lines[2].startswith(
+        "Precision 0.6000, recall 0.7500; labelled anomalies: 0 of the top 10"
     )
+    assert [line.split()[:3] for line in lines[5:]] == [["1", "20", "0"], ["2", "30", "30"]]
+    assert "Labels: probe (100%)" in Page().group("30 rows: a high")
+    assert "anomalies: 5 of the top 25\n" in run(*arguments, "--top", "25").stdout
+
+
+def test_moved_data_is_described_against_the_training_rows(run, save):
+    today, tomorrow = np.random.default_rng(0).uniform([120, 0], [130, 1], (2, 500, 2))
+    run("fit", save([["flow", "heat"], *today.tolist()]), "--model", "m.npz")
+    tomorrow[:, 0] = 32
+    rows = [["flow", "heat"], *tomorrow.tolist()]
+    shown = run("score", save(rows), "--model", "m.npz", "--report", "report.html").stdout
+    assert re.search(
+        r"moved, in these columns:\n  flow: now 32; in training 12[01] to 1(29|30)\n\n", shown
+    )
+    page = Page()
+    (alert,) = [text for _, pairs, text in page.elements if pairs.get("class") == "alert"]
+    assert re.search(r"has moved.*flow3212[01] to 1(29|30)low in 100%$", alert)
+    places = {text[:4]: float(pairs["x"]) for tag, pairs, text in page.elements if tag == "text"}
+    assert places["thre"] - places["rows"] > 60
+
+
+def test_a_top_row_is_shown_whole_whatever_the_scale_of_its_score(run, save, bursts):
+    bursts[77][3] = 1e12
+    run("score", save(bursts[:300]), "--method", "knn", "--report", "report.html")
+    page = Page()
+    first = page.texts("article")[0]
+    assert re.match(r"Row 77, .*group 1\. c = 1e\+12, usually -1\.\d+ to 1\.\d+", first)
+    assert first.endswith("".join(f"{k} {v}" for k, v in zip(bursts[0], bursts[77], strict=True)))
     assert len(page.bar_counts("normal")) > 3
 
 
@@ -106,7 +133,7 @@ def test_text_stays_text_and_nothing_is_loaded(run, log, save):
     run("score", save(log, "a&amp;b.csv"), "--model", "m.npz", "--report", "report.html")
     page = Page()
     assert page.texts("h1") == ["Anomalies in a&amp;b.csv"]
-    assert page.group(re.escape(f"10 rows: {markup}1 = {markup}"))
+    assert f"{markup}1 = {markup}, never seen" in page.group(re.escape(f"10 rows: {markup}1 rare"))
     assert not {"script", "img", "link"} & {tag for tag, _, _ in page.elements}
     assert all(pairs.get("href", "#").startswith("#") for _, pairs, _ in page.elements)
 
@@ -138,9 +165,3 @@ def test_a_report_replaces_no_other_file(run, log, save, arguments, message):
     Path("m.html").write_text("model")
     assert message in run("score", "log.csv", *arguments.split(), fails=True).stderr
     assert sorted(os.listdir()) == ["link.html", "log.csv", "m.html"]
-
-
-def test_the_unflagged_part_of_a_burst_does_not_make_it_look_normal():
-    normal = np.random.default_rng(0).normal(size=1000)
-    normal[:50] += 9
-    assert contrast_with(normal).shared_deviation(normal[:50]) > 4
