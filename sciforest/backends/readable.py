@@ -6,17 +6,22 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sciforest.reference import am_c_iforest, attention, blend, tree, xmeans
+from sciforest.reference import am_c_iforest, attention, blend, novelty, tree, xmeans
 from sciforest.reference.abod import abof
 from sciforest.reference.blame import blame
+from sciforest.reference.checks import surprise
 from sciforest.reference.cof import chaining_distance
 from sciforest.reference.faircut import faircut
 from sciforest.reference.iforest import iforest
+from sciforest.reference.randomness import tree_stream
 from sciforest.reference.sciforest import sciforest
 
 if TYPE_CHECKING:
+    from sciforest.blend.checks import Checks
     from sciforest.blend.landmarks import Landmarks
+    from sciforest.blend.neighbours import Clearances
     from sciforest.blend.tails import Tails
+    from sciforest.detectors.index import Index
     from sciforest.forests.attention import AttendedForest
     from sciforest.forests.clustered import ClusteredForest
     from sciforest.forests.forest import Forest
@@ -42,6 +47,7 @@ class Growth(NamedTuple):
     arrays: dict[str, np.ndarray]
     X: np.ndarray
     seed: int
+    subsamples: np.ndarray  # trees x ψ row numbers
     leaf_rows: np.ndarray | None = None  # from the kernels: positions in X, leaf by leaf
 
 
@@ -59,7 +65,8 @@ class Backend:
             trees = faircut(X, t, psi, q, seed)
         else:
             trees = sciforest(X, t, psi, q, tau, seed) if tau else iforest(X, t, psi, seed)
-        return Growth(_as_arrays(trees, min(q, X.shape[1])), X, seed)
+        drawn = [tree.subsample(n_rows, psi, tree_stream(seed, i)) for i in range(t)]
+        return Growth(_as_arrays(trees, min(q, X.shape[1])), X, seed, np.array(drawn))
 
     def path_lengths(self, forest: "Forest", X: np.ndarray) -> np.ndarray:
         """h(x), rows x trees."""
@@ -121,6 +128,13 @@ class Backend:
         nearest = [blend.nearest_landmark(u, g)[0] for u in marks.in_units(X) for g in groups]
         return np.array(nearest, np.int64).reshape(len(X), len(groups))
 
+    def surprises(self, checks: "Checks", cells: np.ndarray, each: bool) -> np.ndarray:
+        """Rows x checks or, unless `each`, one column with every row's highest."""
+        columns = checks.column_edges, checks.shifts
+        found = [[surprise(x, check, *columns) for check in checks.each] for x in cells]
+        table = np.reshape(found, (len(cells), len(checks.each)))
+        return table if each else table.max(axis=1, keepdims=True)
+
     def chaining_distances(self, X: np.ndarray, points: np.ndarray, near: np.ndarray) -> np.ndarray:
         return np.array(list(map(chaining_distance, X, points[near])))
 
@@ -132,6 +146,25 @@ class Backend:
     def log_abof(self, X: np.ndarray, points: np.ndarray, copies: np.ndarray) -> np.ndarray:
         rows = points.repeat(copies.astype(np.intp), axis=0)
         return np.log([abof(x, rows) for x in X])
+
+    def nearest_points(
+        self, index: "Index", U: np.ndarray, k: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Positions and distances, each rows x k."""
+        nearest, distances = np.empty((len(U), k), np.intp), np.empty((len(U), k))
+        for i, u in enumerate(U):
+            squares = novelty.squared_distances(u, index.points, in_lanes=index.tree is None)
+            nearest[i] = novelty.nearest(squares, k)
+            distances[i] = np.sqrt(squares[nearest[i]])
+        return nearest, distances
+
+    def clearances(self, member: "Clearances", U: np.ndarray, own: bool) -> np.ndarray:
+        """Rows x features. With `own`, U holds kept rows, and each is left out in its turn."""
+        index, least = member.index, np.empty(U.shape)
+        for i, u in enumerate(U):
+            near = self.nearest_points(index, u[None], min(member.k + own, len(index)))[0][0]
+            least[i] = novelty.clearances(u, index.points[near[own:]])
+        return least
 
 
 def _as_arrays(trees: list[tree.Tree], q: int) -> dict[str, np.ndarray]:
