@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from sciforest.core import model_file, parameters, thresholds
+from sciforest.core.findings import findings
 from sciforest.core.method import Method
 from sciforest.core.model import Model, Saved, Settings
 from sciforest.methods import make_estimator
@@ -93,6 +94,12 @@ class Detector(Method, OutlierEstimator):
                 "fit it again, or call set_threshold with rows known to be normal"
             )
         return self.model_.p_value(self.anomaly_score(X))
+
+    def findings(self, X: Any) -> Any:
+        """Each row's score, verdict and p-value, and for an anomaly its reasons and what was
+        expected. The result is a frame of X's kind, or else a dict of arrays.
+        """
+        return findings(self.fitted(), X, self.engine)
 
     def set_threshold(self, X: Any, false_alarm_rate: float) -> Self:
         """Calibrate on X, rows known to be normal, so that this share of such rows is flagged.

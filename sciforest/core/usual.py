@@ -187,5 +187,4 @@ def usual_columns(encoder: Encoder) -> list[Numbers | Categories]:
             return Times(coder, [numbers(j, first), numbers(j, first + 1)], encoder.gap_share[j])
         return Categories(coder) if coder else numbers(j, first)
 
-    firsts = np.searchsorted(schema.sources, range(len(schema.kinds)))
-    return [column(j, first) for j, first in enumerate(firsts.tolist())]
+    return [column(j, first) for j, first in enumerate(schema.first_features.tolist())]
