@@ -141,9 +141,9 @@ class Reasons:
         if kind == "order":
             return f"usually {_duration(low)} to {_duration(high)} after {names}"
         if kind == "group" or expected is None:
-            # A word names its group well enough; a code or a yes does not.
-            is_name = len(key) > 3 and key[0].isalpha() and key not in ("true", "false", "missing")
-            return f"usually {usual.span(low, high)} at {key if is_name else f'{names} {key}'}"
+            is_named = f"{names.casefold()}_" in key.casefold().replace(" ", "_")  # as site_a is
+            where = f"at {key}" if is_named else f"where {self._cell(i, basis[0])}"
+            return f"usually {usual.span(usual.rounded(low), usual.rounded(high))} {where}"
         if kind == "lookup":
             return f"expected {usual.cell(expected)} for {names} {key}"
         return f"expected about {usual.about(expected, abs(value - expected))} from {names}"

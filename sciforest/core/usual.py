@@ -6,6 +6,7 @@ same scale, so that numbers, categories and gaps can be compared.
 
 from collections import Counter
 from enum import IntEnum
+from functools import cached_property
 from math import ceil, isfinite, log10
 
 import numpy as np
@@ -60,6 +61,14 @@ class Numbers:
     def cell(self, value: float) -> str | None:
         return self._spell(value) if value == value else None
 
+    def rounded(self, value: float) -> float:
+        """To as many decimals as the column's own values have."""
+        return round(value, self._decimals)
+
+    @cached_property
+    def _decimals(self) -> int:
+        return next((n for n in range(9) if (self._marks.round(n) == self._marks).all()), 300)
+
     def about(self, value: float, step: float) -> str:
         return self._spell(value, step)
 
@@ -110,7 +119,7 @@ class Times(Numbers):
     """When rows were recorded: only the time of day counts, and a wildly wrong date."""
 
     def __init__(self, clock: Clock, circle: list[Numbers], gap_share: float) -> None:
-        self._clock, self._circle = clock, circle
+        self._clock, self._circle, self._decimals = clock, circle, 0
         self._gap_share, self._spell = gap_share, moment
         self.low, self.high, self.expected, self.usual = np.nan, np.nan, None, "at other times"
 

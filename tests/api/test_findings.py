@@ -1,5 +1,6 @@
 """Reasons say what was expected, and come in a frame of the caller's kind."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -86,7 +87,7 @@ def test_ordinary_cells_are_given_as_ordinary():
             "total = 2030, expected about 20.3 from a and b",
         ),
         (0, ("group", (3,), 20, 19, 21), "total = 2030, usually 19 to 21 at site_a"),
-        (0, ("group", (1,), 20, 19, 21), "total = 2030, usually 19 to 21 at a 1"),
+        (0, ("group", (1,), 20, 19.8, 20.2), "total = 2030, usually 20 where a = 1"),
         (0, ("lookup", (3,), 7.25, 7.25, 7.25), "total = 2030, expected 7.25 for site site_a"),
         (3, ("lookup", (1,), "site_b", 0, 0), "site = site_a, expected site_b for a 1"),
         (4, ("order", (1,), None, 120, 3000), "end = 2024-03-01, usually 2 min to 50 min after a"),
@@ -101,6 +102,19 @@ def test_what_other_columns_expect(monkeypatch, column, expectation, text):
     monkeypatch.setattr(scorer, "expectations", lambda *_: found)
     monkeypatch.setattr(scorer, "blame", lambda _, rows, __: np.eye(5)[[column] * len(rows.X)])
     assert texts(forest, X)[0] == text
+
+
+def test_the_default_says_what_a_sum_and_a_site_should_be():
+    rng = np.random.default_rng(0)
+    fare, tip, site = rng.uniform(5, 30, 2000), rng.uniform(0, 10, 2000), np.arange(2000) % 5
+    X = {"fare": fare, "tip": tip, "total": fare + tip}
+    X |= {"site": np.char.add("site_", np.array([*"abcde"]))[site]}
+    X |= {"kpi": 20 * (site + 1) + rng.integers(-1, 2, 2000)}
+    new = {"fare": [17, 17], "tip": [3.3, 3.3], "total": [2030, 20.3], "site": ["site_a"] * 2}
+    found = Blend(random_state=0).fit(X).findings(new | {"kpi": [20, 60]})
+    assert found["reasons"][0] == "total = 2030, expected about 20.3 from fare and tip"
+    assert re.match("kpi = 60, usually 1[789] to 2[123] at site_a", found["reasons"][1])
+    assert found["expected"] == pytest.approx([20.3, 20], abs=0.1)
 
 
 def test_an_old_model_knows_only_the_extremes():
