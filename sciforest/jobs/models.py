@@ -1,5 +1,6 @@
 """Get a model, and the features that it takes from a table."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,15 @@ def load_model(
         choice.left_out[label] = "the label"
     describe_choice(choice, say)
     return model, choice
+
+
+def at_share(model: Model, contamination: float | str, path: str) -> Model:
+    """The model with a threshold that flags this share of ordinary rows; "auto" keeps its own."""
+    if isinstance(contamination, str):
+        return model
+    if not model.calibration:
+        raise ValueError(f"{path} holds no calibration; fit it again to use --contamination")
+    return replace(model, threshold=model.calibration.threshold(contamination))
 
 
 def _read(path: str) -> tuple[Model, list[str]]:

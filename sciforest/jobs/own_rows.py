@@ -1,5 +1,6 @@
 """Notice when a neighbour method is given the rows that it was fitted to."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,15 @@ class OwnRows:
         scorers: list[Any] = [model.scorer]
         for scorer in scorers:
             scorers += [member.scorer for member in getattr(scorer, "members", ())]
-            kept: Any = getattr(scorer, "measure", None)
-            if hasattr(kept, "index") and (fewest := kept.copies.min()) <= _MOST_COPIES:
-                self._unseen = set(_keys(kept.index.points[kept.copies == fewest]))
-                self._scaling, self._n_fitted = scorer.scaling, kept.copies.sum()
+            kept: Any = getattr(scorer, "measure", scorer)
+            if hasattr(kept, "index") and hasattr(scorer, "scaling"):
+                keys = _keys(kept.index.points)
+                copies = Counter(keys) | Counter(
+                    dict(zip(keys, getattr(kept, "copies", ()), strict=False))
+                )
+                fewest = min(_MOST_COPIES, *copies.values())
+                self._unseen = {key for key, n in copies.items() if n == fewest}
+                self._scaling, self._n_fitted = scorer.scaling, copies.total()
         self._n_sought = len(self._unseen)
 
     def add(self, X: dict[str, np.ndarray]) -> None:
@@ -36,10 +42,12 @@ class OwnRows:
         found = self._n_sought - len(self._unseen)
         if not found or found < 0.8 * self._n_sought * min(1, self._n_rows / self._n_fitted):
             return None
+        settings = self._model.settings
+        option = "--novelty" if settings.values.get("novelty") else f"--method {settings.method}"
         return (
             f"This file holds rows that {self._model.title} was fitted to. Each finds itself as "
             "its nearest neighbour, and looks more normal than it is. To judge these rows, score "
-            f"the file with --method {self._model.settings.method} and without --model"
+            f"the file with {option} and without --model"
         )
 
 

@@ -7,7 +7,7 @@ from sciforest.files.labels import Labels
 from sciforest.files.writing import Destination
 from sciforest.jobs.accuracy import Accuracy, accuracy_of, hits_of
 from sciforest.jobs.inputs import open_input
-from sciforest.jobs.models import learn, load_model
+from sciforest.jobs.models import at_share, learn, load_model
 from sciforest.jobs.options import (
     DEFAULT_DETECTOR,
     DetectorOptions,
@@ -50,7 +50,7 @@ def score(
         labels = Labels(table, label, choosing.normal_label) if label else None
         if model:
             fitted, choice = load_model(model, table, label, say)
-            training = None
+            fitted, training = at_share(fitted, detecting.contamination, model), None
         else:
             fitted, choice, training = learn(table, choosing, detecting, say, every_row=True)
         scoring = Scoring(table, choice, label, fitted, backends.named("cython", detecting.jobs))

@@ -9,6 +9,7 @@ import numpy as np
 from sciforest.backends import Backend
 from sciforest.core.model import Model
 from sciforest.core.reasons import N_REASONS, Reasons
+from sciforest.core.thresholds import NORMAL_MODE
 from sciforest.files.choice import IDENTIFIER, TIMESTAMP, Choice
 from sciforest.files.features import batches, read_features, take
 from sciforest.files.file_table import FileColumn, FileTable, RowIds, literal
@@ -93,7 +94,8 @@ class Scoring:
         (rate,) = np.nan_to_num(
             self.model.p_value(np.array([self.model.threshold])), nan=_OLD_ALARM_RATE
         )
-        if self._n_flagged < max(10, min(0.1 + 2 * rate, 0.25 + rate) * self.table.n_rows):
+        # The rate leaves out far clusters, which training may have flagged too.
+        if self._n_flagged < max(10, (NORMAL_MODE + min(2 * rate, 0.1 + rate)) * self.table.n_rows):
             return None
         rows, _ = self.pick("flagged", "hash(rowid)", SAMPLE_ROWS)
         return grouping.traits(self.reasons(rows), least=1 / 3, at_most=12)

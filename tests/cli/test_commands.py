@@ -274,6 +274,18 @@ def test_only_a_model_that_holds_rows_says_so(run, log, save):
     assert "holds training" not in run("fit", save(log), "--model", "m.npz").stderr
     assert "holds training" in run("fit", "log.csv", "--model", "m.npz", "--novelty").stderr
     assert sciforest.load("m.npz").novelty
+    assert "--novelty and without --model" in run("score", "log.csv", "--model", "m.npz").stdout
+
+
+def test_a_saved_model_takes_another_share_without_refitting(run, save):
+    today, tomorrow = np.random.default_rng(0).normal(size=(2, 2000, 3)).tolist()
+    run("fit", save([[*"abc"], *today]), "--model", "m.npz")
+    save([[*"abc"], *tomorrow])
+    result = run("score", "log.csv", "--model", "m.npz", "--contamination", "20%", "-o", "out.csv")
+    out = rows_of("out.csv")[1:]
+    assert all((row[4] == "true") == (float(row[-2]) < 0.2) for row in out)
+    assert sum(row[4] == "true" for row in out) == pytest.approx(400, abs=70)
+    assert "moved" not in result.stdout
 
 
 @pytest.mark.parametrize("fit_rows", [120, 1000])
@@ -287,7 +299,7 @@ def test_a_forest_scores_each_row_once(run, log, save, monkeypatch, fit_rows):
 
     monkeypatch.setattr(Paths, "score", counted)
     run("score", save(log), "--method", "sciforest")
-    assert sum(counts) == 200
+    assert sum(counts) == 200 + min(fit_rows, 200)  # calibration scores fitted rows as new
 
 
 def test_a_neighbour_method_flags_the_share_asked_for(run, log, save):

@@ -84,7 +84,7 @@ def test_cells_and_column_choice_are_those_of_score(stream, run, log):
     ]
     streamed, scored = stream(text_of(log)), run("score", "in", "-o", "-")
     ours, theirs = rows_in(streamed.stdout), rows_in(scored.stdout)
-    assert ours[0] == theirs[0]
+    assert ours[0] == theirs[0][:-3]
     assert [row[:7] for row in ours] == [row[:7] for row in theirs]
     assert ours[0][6] == "'=1+1"
     remarks = [line for line in scored.stderr.splitlines() if line.startswith(("Using", "Left"))]
@@ -290,7 +290,7 @@ def test_score_takes_a_checkpoint_as_its_model(stream, run, save, log):
     expected = rows_in(stream(text_of(log[:121])).stdout)[101:]
     stream(text_of(log[:101]), "--checkpoint", "state.npz")
     scored = run("score", save(log[:1] + log[101:121]), "--model", "state.npz", "-o", "-")
-    assert rows_in(scored.stdout)[1:] == expected
+    assert [row[:-3] for row in rows_in(scored.stdout)[1:]] == expected
     stream(text_of(log[:9]), "--checkpoint", "young.npz")
     assert "warming up" in run("score", "log.csv", "--model", "young.npz", fails=True).stderr
 
@@ -301,7 +301,7 @@ def test_score_takes_a_checkpoint_as_its_model(stream, run, save, log):
 def test_the_attention_forests_are_methods_of_every_command(run, save, log, method, name):
     scored = run("score", save(log), "--method", method, "--top", "1").stdout.splitlines()
     assert scored[0].startswith(f"{name} flagged")
-    assert scored[-1].split()[0] == "58" and "load = 9000.50" in scored[-1]
+    assert scored[-1].split()[0] == "58" and "load = 9000.5," in scored[-1]
     run("fit", "log.csv", "--method", method, "--model", "model.npz")
     assert (
         run("score", "log.csv", "--model", "model.npz", "--top", "1").stdout.splitlines() == scored
