@@ -36,7 +36,7 @@ class Expected(NamedTuple):
 class Reasons:
     """Some rows, examined. Arrays are rows x columns; text is made only when it is asked for."""
 
-    def __init__(self, model: Model, X: Any, backend: Backend) -> None:
+    def __init__(self, model: Model, X: Any, backend: Backend, only_kinds: bool = False) -> None:
         schema, table = model.encoder.schema, as_table(X)
         source = model.source(table)
         self.names = schema.names or table.names or [f"column {j}" for j in range(table.n_columns)]
@@ -60,20 +60,21 @@ class Reasons:
             self.ways[gaps, j] = Way.MISSING
         self.ways[self.oddness < ODD] = Way.ORDINARY
 
-        self._expectations: list[dict[int, Expectation]] = []
-        for rows in pieces(table.n_rows, model.encoder.chunk_rows):
-            self._expectations += model.scorer.expectations(source.take(rows), backend)
-        for i, found in enumerate(self._expectations):
-            for j in found:
-                # A gap or a new category is the plainer reason.
-                if self.ways[i, j] != Way.MISSING and not self._is_unseen(i, j):
-                    self.ways[i, j] = Way.UNEXPECTED
-
         if model.explains and table.n_rows:
             self.leading = leading_columns(model.blame(table, backend))
         else:
             self.leading = leading_columns(self.oddness, ODD)
             self.leading[~self.ways.any(axis=1)] = -1
+
+        # Expectations are costly, and cannot change the kind of a row led by an unusual cell.
+        asked = np.flatnonzero((self._ways_of(self.leading)[:, 0] == 0) | (not only_kinds))
+        self._expectations: list[dict[int, Expectation]] = [{}] * table.n_rows
+        for part in pieces(len(asked), model.encoder.chunk_rows):
+            found = model.scorer.expectations(source.take(asked[part]), backend)
+            for i, columns in zip(asked[part].tolist(), found, strict=True):
+                self._expectations[i] = columns
+                for j in columns:
+                    self.ways[i, j] = self.ways[i, j] or Way.UNEXPECTED
         # If the blame fell on ordinary cells only, a striking one is named after them.
         is_mixed = ~self._ways_of(self.leading).any(axis=1) & (self.oddness.max(axis=1) > 2 * ODD)
         striking = np.where(is_mixed, self.oddness.argmax(axis=1), -1)
@@ -82,8 +83,12 @@ class Reasons:
     def _ways_of(self, columns: np.ndarray) -> np.ndarray:
         return np.take_along_axis(self.ways, columns, axis=1) * (columns >= 0)
 
-    def _is_unseen(self, i: int, j: int) -> bool:
-        return isinstance(usual := self.usual[j], Categories) and usual.is_new(self._values[j][i])
+    def _is_related(self, i: int, j: int) -> bool:
+        """Other columns say what to expect, and no gap or new category is the plainer reason."""
+        if j not in self._expectations[i] or self.ways[i, j] == Way.MISSING:
+            return False
+        usual = self.usual[j]
+        return not (isinstance(usual, Categories) and usual.is_new(self._values[j][i]))
 
     def kinds(self) -> np.ndarray:
         """For each row, its first unusual reason as column x len(Way) + way; 0 if it has none."""
@@ -104,7 +109,7 @@ class Reasons:
         return [f"{cells}, unusual only in combination", *texts]
 
     def expected(self, i: int, j: int) -> Expected:
-        if self.ways[i, j] != Way.UNEXPECTED:
+        if not self._is_related(i, j):
             usual = self.usual[j]
             return Expected(usual.expected, usual.low, usual.high)
         kind, basis, value, low, high = self._expectations[i][j]
@@ -129,7 +134,7 @@ class Reasons:
 
     def _remark(self, i: int, j: int) -> str:
         usual, value = self.usual[j], self._values[j].item(i)
-        if self.ways[i, j] != Way.UNEXPECTED:
+        if not self._is_related(i, j):
             if isinstance(usual, Numbers):
                 return usual.remark(value)
             return usual.remark(value, self.ways[i, j] == Way.MISSING)

@@ -46,7 +46,9 @@ class Scoring:
         for rows in progress(list(batches(self.table, self.choice.features))):
             X, scores = self._score(rows, training)
             flagged = scores > self.model.threshold
-            reasons = Reasons(self.model, take(X, flagged), self.backend)
+            reasons = Reasons(
+                self.model, take(X, flagged), self.backend, only_kinds=not with_output
+            )
             numbers = {"kind": reasons.kinds()}
             results, query = {"score": scores, "flagged": flagged}, "FROM batch"
             if with_output:
