@@ -217,7 +217,7 @@ def test_small_tables(content, options, values):
         ("a\n1 kg\n2 kg\n3 g\n", "row 3.*'3 g'"),
         ("a;b\n1,234;1\n987;2\n", "'1,234' could mark decimals or thousands.*--decimal"),
         ("é,b\n1,2\n".encode("cp1252"), "--encoding"),
-        (gzip.compress(b"a,b\n1,2\n" * 99)[:-9], "cut off"),
+        (gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:-9], "cut off"),
         ('{"a":1}\n{"a":\n', "Malformed JSON"),
         ('{"a":1}\n[2]\n', "row 2 is not a JSON object"),
     ],

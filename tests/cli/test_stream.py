@@ -267,7 +267,7 @@ def test_a_stream_that_ends_within_warm_up_says_so(stream, log):
         ('[{"a": 1}]', [], "not one object to a line"),
         ('{"a": 1}\n', [], "end --output with .jsonl"),
         (b"PAR1\x15\0", [], "cannot be read line by line"),
-        (gzip.compress(b"a\n1\n" * 50)[:-9], [], "damaged or cut off"),
+        (gzip.compress(b"a\n1\n" * 50, mtime=0)[:-9], [], "damaged or cut off"),
         ("a,b\n1,2\n".encode("utf-16"), [], "--encoding"),
         ("a,b\n1,2\n", ["--ignore", "c"], "has no column 'c'"),
         ("a\n" + "1.5\n" * 50, ["--ignore", "a"], "no column left to learn from"),
