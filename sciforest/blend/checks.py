@@ -16,7 +16,7 @@ from sciforest.storage.tags import require, require_array, stored
 
 MOST_CELLS = 6  # in one check
 NEVER = 1e300  # as a scale: no distance counts
-_WORTH_SAYING = 6.0  # nats
+_COMMONPLACE, _WORTH_SAYING = 4.0, 8.0  # nats
 _USUAL = 2.0  # a group's usual range, in its scales
 
 
@@ -85,13 +85,16 @@ class Checks(Scorer):
         return backend.surprises(self, rows.cells(), each=False)[:, 0]
 
     def blame(self, rows: Encoded, backend: Backend) -> np.ndarray:
-        """A wrong cell upsets its neighbours' relations too, but only it is also odd by itself."""
+        """A wrong cell upsets every relation that it is in, and may be odd by itself too."""
         found, d = backend.surprises(self, rows.cells(), each=True), len(self.shifts)
-        related = np.zeros((len(found), d))
-        for c in range(d, len(self.keys)):
-            j = self.columns[c, 0]
-            np.maximum(related[:, j], found[:, c], out=related[:, j])
-        evidence = found[:, :d] + related / 2
+        found = np.maximum(found - _COMMONPLACE, found / 20)
+        (on_trial, involved), counts = np.zeros((2, len(found), d)), np.zeros(d)
+        for c, check in enumerate(self.each[d:], d):
+            j, cells = check.columns[0], [*check.columns, *[check.key] * (check.key >= 0)]
+            np.maximum(on_trial[:, j], found[:, c], out=on_trial[:, j])
+            involved[:, cells] += found[:, [c]]
+            counts[cells] += 1
+        evidence = found[:, :d] + (on_trial + involved / counts.clip(1)) / 3
         return normalised((evidence / evidence.max(axis=1, keepdims=True).clip(1e-9)) ** 6)
 
     def expectations(self, rows: Encoded, backend: Backend) -> list[dict[int, Expectation]]:
@@ -102,10 +105,10 @@ class Checks(Scorer):
             super().expectations(rows, backend),
         )
         for i, c in np.argwhere(found[:, d:] > _WORTH_SAYING).tolist():
-            said = self._expectation(check := self.each[d + c], cells[i], rows.encoder)
-            j = check.columns[0]
-            if found[i, list(said.basis)].max() <= max(found[i, j], _WORTH_SAYING):
-                result[i].setdefault(j, said)
+            j, *inputs = (check := self.each[d + c]).columns
+            basis = inputs or [check.key]
+            if j not in result[i] and found[i, basis].max() <= max(found[i, j], _WORTH_SAYING):
+                result[i][j] = self._expectation(check, cells[i], rows.encoder)
         return result
 
     def _expectation(self, check: Check, x: np.ndarray, encoder: Encoder) -> Expectation:

@@ -14,7 +14,13 @@ from sciforest.blend.relations import FITTED_ROWS, fit_checks
 from sciforest.blend.tails import Tails
 from sciforest.blend.units import feature_units
 from sciforest.core import parameters
-from sciforest.core.left_out import SAMPLE_ROWS, by_refitting, calibrated, sample_rows
+from sciforest.core.left_out import (
+    SAMPLE_ROWS,
+    automatic_threshold,
+    by_refitting,
+    calibrated,
+    sample_rows,
+)
 from sciforest.core.method import Grown, Method
 from sciforest.core.model import Scorer
 from sciforest.core.thresholds import far_rows, finding_bar
@@ -27,6 +33,11 @@ from sciforest.reference.blend import calibration
 
 _LISTED_TAIL = 3  # a listed member's z at its 97.5th percentile is at least this
 _CONSENSUS = 0.4
+
+
+class _AnyIForest(IForestMethod):
+    def check_range(self, source: Source) -> None:
+        """The other members see what a range that overflows hides from this one."""
 
 
 @parameters.declared
@@ -77,9 +88,9 @@ class BlendMethod(Method):
         """Set the threshold by whole rows, and lift any row with a finding over it."""
         backend = self.engine
         whole_rows = mixture.join(raw).max(axis=0)
-        line = calibrated(
-            mixture, Unremarked(source).sample(SAMPLE_ROWS), whole_rows, backend
-        ).threshold()
+        plain = Unremarked(source)
+        by_rows = calibrated(mixture, plain.sample(SAMPLE_ROWS), whole_rows, backend)
+        line = automatic_threshold(mixture, plain, by_rows, backend)
 
         def surprises(rest: Source, part: Encoded) -> np.ndarray:
             return fit_checks(rest.sample(FITTED_ROWS)).score(part, backend)
@@ -112,7 +123,7 @@ class BlendMethod(Method):
             for method in (
                 SCiForestMethod(t, max_samples=psi, random_state=seed, **shared),
                 FairCutMethod((t + 1) // 2, max_samples=few, random_state=seed + 1, **shared),
-                IForestMethod(t, max_samples=psi, random_state=seed + 2, **shared),
+                _AnyIForest(t, max_samples=psi, random_state=seed + 2, **shared),
             )
         ]
         backend, discounts = self.engine, Discounts(psi, ranged=True)
@@ -144,6 +155,8 @@ class BlendMethod(Method):
         # SCiForest orders ordinary rows poorly, but is seldom wrong at the top of its ranking.
         own = mixture.scales[:, 0]
         own[1:] = own[1] + 1.5 * own[2], own[2] / 2  # z becomes 2z - 3
+        # iForest is the reverse: it steadies the mean, but should seldom be the highest.
+        mixture.scales[1, 2] += mixture.scales[2, 2]  # z becomes z - 1
         return mixture, raw
 
 

@@ -36,7 +36,7 @@ class CellFindings:
     unit: float  # a surprise this far above the bar lifts the score by 1
 
     def check(self) -> None:
-        require(1 <= self.bar < np.inf and abs(self.line) < np.inf and 1 <= self.unit, "findings")
+        require(1 <= self.bar < np.inf and abs(self.line) < np.inf and self.unit >= 1, "findings")
 
 
 @stored("mixture")
@@ -53,6 +53,10 @@ class Mixture(Scorer):
     @property
     def holds_rows(self) -> bool:
         return any(member.scorer.holds_rows for member in self.members)
+
+    @property
+    def slights_own_rows(self) -> bool:
+        return any(member.scorer.slights_own_rows for member in self.members)
 
     @property
     def uses_blas(self) -> bool:  # type: ignore[override]

@@ -107,6 +107,7 @@ class _Survey:
             return None
         centred = values - np.median(values, axis=1, keepdims=True)
         units = _quantile(abs(centred), 0.9)
+        units[1:] = np.where(units > 0, units, abs(centred).max(axis=1))[1:]  # mostly zero
         if not units.all():
             return None
         scaled = (centred / units[:, None]).clip(-1e6, 1e6)

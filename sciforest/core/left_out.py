@@ -6,7 +6,7 @@ import numpy as np
 
 from sciforest.backends import Backend
 from sciforest.core.model import Scorer
-from sciforest.core.thresholds import Calibration, far_rows
+from sciforest.core.thresholds import FALSE_ALARM_RATE, Calibration, far_rows
 from sciforest.data.encoding import Encoded
 from sciforest.data.source import Source, Subset
 from sciforest.data.table import spread_rows
@@ -44,9 +44,22 @@ def calibrated(
     # A row that has copies is not new without itself, and must tie with the copies yet to come.
     fingerprints = sample.X @ np.cos(np.arange(1, sample.X.shape[1] + 1))
     _, first, kinds, counts = np.unique(fingerprints, True, True, True)
-    if (repeated := counts > 1).any():
+    if (repeated := counts > 1).any() and not scorer.holds_rows:
         own = np.full(len(first), -np.inf)
         own[repeated] = scorer.score(sample.rows(first[repeated]), backend)
         np.maximum(as_new, own[kinds], out=as_new)
 
     return Calibration.fit(as_new[~far_rows(sample.X, sample.encoder.is_measured)]).thinned()
+
+
+def automatic_threshold(
+    scorer: Scorer, source: Source, calibration: Calibration, backend: Backend
+) -> float:
+    """At the false-alarm rate. SCiForest peels a small table's own rows off sooner than new ones,
+    so those may raise it."""
+    threshold = calibration.threshold()
+    if source.n_rows > SAMPLE_ROWS or not scorer.slights_own_rows:
+        return threshold
+    sample = source.sample(SAMPLE_ROWS)
+    own = scorer.score(sample, backend)[~far_rows(sample.X, sample.encoder.is_measured)]
+    return max(threshold, float(np.quantile(own, 1 - 1.5 * FALSE_ALARM_RATE)))

@@ -11,7 +11,7 @@ import numpy as np
 from sciforest import backends
 from sciforest.backends import threads
 from sciforest.core import parameters, thresholds
-from sciforest.core.left_out import SAMPLE_ROWS, by_refitting, calibrated
+from sciforest.core.left_out import SAMPLE_ROWS, automatic_threshold, by_refitting, calibrated
 from sciforest.core.model import Model, Scorer, Settings
 from sciforest.data.frames import as_table
 from sciforest.data.source import LocalSource, Source, cut
@@ -75,7 +75,8 @@ class Method(ABC):
                     source.cut(score, rate, self.n_jobs) if scores is None else cut(scores, rate)
                 )
                 threshold = thresholds.at_rate(found, n, rate)
-        threshold = calibration.threshold() if threshold is None else threshold
+        if threshold is None:
+            threshold = automatic_threshold(scorer, source, calibration, backend)
         model = Model(self.settings, source.encoder, scorer, threshold, calibration)
         return Learned(model, np.empty(0) if scores is None else scores, as_new)
 

@@ -44,6 +44,11 @@ class Scorer(ABC):
         """Whether whole training rows can be read out of it."""
         return False
 
+    @property
+    def slights_own_rows(self) -> bool:
+        """Whether it scores its training rows higher than new ones like them."""
+        return False
+
     def check_columns(self, encoder: Encoder) -> None:
         require(self.n_features == encoder.n_features, "number of features")
 

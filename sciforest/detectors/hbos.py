@@ -13,7 +13,6 @@ from sciforest.detectors.training import SMALLEST, Training, require_bounded
 from sciforest.storage.tags import require, stored
 
 MAX_BINS = 100_000
-_AMPLE_ROWS = 200  # per feature: from here on, leaving a row out hardly moves its score
 
 
 @stored("hbos")
@@ -90,12 +89,12 @@ class HBOS(PointDetector):
         def left_out(points: np.ndarray) -> np.ndarray:
             """Each row's bin has one row fewer, and a column's extremes lie outside the bins."""
             rows, inner = Z[points], edges.copy()
-            inner[:, [0, -1]] = np.sort(rows.T.copy())[:, [1, -2]]
+            if len(rows) == n:  # a sample seldom holds them
+                inner[:, [0, -1]] = np.sort(rows.T.copy())[:, [1, -2]]
             costs = np.log(tallest[:, None] / np.where(counts > 1, (counts - 1) / widths, 0.5))
             return load().total_costs(rows, inner, bins_per_unit, costs, outside)
 
-        is_ample = n >= _AMPLE_ROWS * Z.shape[1]
-        return Measured(kept, kept.score(Z, self.engine), None if is_ample else left_out)
+        return Measured(kept, kept.score(Z, self.engine), left_out)
 
 
 def _bins_per_unit(edges: np.ndarray) -> np.ndarray:

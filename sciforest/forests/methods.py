@@ -44,9 +44,13 @@ class ForestMethod(Method):
     def grow(self, source: Source) -> Grown:
         psi = subsample_size(self.max_samples, source.n_rows)
         recipe = self.recipe(psi, source.encoder.n_features)
-        if not recipe.tau:  # its cuts are drawn between a column's extremes
-            source.encoder.refuse_overflowing_range(self.title)
+        if not recipe.tau:
+            self.check_range(source)
         return self.grow_paths(source, recipe, parameters.seed(self.random_state))
+
+    def check_range(self, source: Source) -> None:
+        """For trees whose cuts are drawn between a column's extremes."""
+        source.encoder.refuse_overflowing_range(self.title)
 
     def grow_paths(self, source: Source, recipe: Recipe, seed: int) -> Grown:
         n, backend = source.n_rows, self.engine

@@ -23,6 +23,11 @@ class Paths(Scorer):
     def n_features(self) -> int:
         return self.trees.n_columns
 
+    @property
+    def slights_own_rows(self) -> bool:
+        first = self.trees if isinstance(self.trees, Forest) else self.trees.forests[0].forest
+        return first.weights.shape[1] > 1
+
     def score(self, rows: Encoded, backend: Backend) -> np.ndarray:
         return self.from_lengths(self.trees.expected_path_lengths(rows.X, backend), rows)
 

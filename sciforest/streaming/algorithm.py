@@ -19,7 +19,12 @@ from sciforest.streaming.bursts import find_bursts, grade
 from sciforest.streaming.columns import Columns
 from sciforest.streaming.memory import Memory, sample_of_past
 from sciforest.streaming.state import Refresh, SavedStream, StreamState
-from sciforest.streaming.thresholds import WANDERING_REFRESHES, raised_threshold, threshold_for
+from sciforest.streaming.thresholds import (
+    STREAM_RATE,
+    WANDERING_REFRESHES,
+    raised_threshold,
+    threshold_for,
+)
 
 _REFRESHES_KEPT = 1000
 _LARGEST = 8e307  # a forest refuses a column whose range overflows, and a stream must go on
@@ -198,7 +203,11 @@ class Stream(AMCIForestMethod):
             scores = as_new
             calibration = calibrated(paths, source.sample(SAMPLE_ROWS), scores, self.engine)
             model = Model(
-                forest.settings, source.encoder, paths, calibration.threshold(), calibration
+                forest.settings,
+                source.encoder,
+                paths,
+                calibration.threshold(STREAM_RATE),
+                calibration,
             )
             arrivals = memory.arrival[learned][spread_rows(len(learned), len(scores))]
             recent = scores[arrivals >= n_seen - self.window_size]

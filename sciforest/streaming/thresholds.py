@@ -6,13 +6,14 @@ from sciforest.core.thresholds import Calibration
 from sciforest.forests.methods import ForestMethod
 from sciforest.streaming.bursts import far_fence
 
+STREAM_RATE = 0.03  # of false alarms; a burst is told by how far it exceeds this
 WANDERING_REFRESHES = 3  # one shift, even a gradual one, surprises fewer models in a row
 _WANDERING = 0.9  # new rows' paths are shorter than this share of the learned rows'
 _FEWEST_SCORES = 128
 
 
 def _automatic(scores: np.ndarray) -> float:
-    return Calibration.fit(scores).threshold()
+    return Calibration.fit(scores).threshold(STREAM_RATE)
 
 
 def threshold_for(forest: ForestMethod, scores: np.ndarray, fewest: int = _FEWEST_SCORES) -> float:

@@ -161,13 +161,16 @@ def test_an_unusual_hour_stands_out():
     assert by_hour[1] > by_hour[9:17].max()
 
 
-def test_unordered_dates_are_measurements():
-    days = np.random.default_rng(0).normal(scale=10, size=300).astype("timedelta64[D]")
-    model = SCiForest(random_state=0).fit({"opened": START + days})
-    assert model.predict({"opened": START + np.array([0, 80], "timedelta64[D]")}).tolist() == [
-        1,
-        -1,
-    ]
+@pytest.mark.parametrize("detector", [SCiForest, Blend])
+def test_a_later_week_is_ordinary_though_the_rows_are_unsorted(detector):
+    rng = np.random.default_rng(0)
+
+    def week(number):
+        start = START + (rng.integers(7 * 86_400, size=600) + number * 7 * 86_400) * 10**6
+        end = start + rng.integers(60, 900, 600) * 10**6
+        return {"start": start, "end": end, "fare": rng.gamma(4, size=600)}
+
+    assert np.mean(detector(random_state=0).fit(week(0)).predict(week(3)) == -1) <= 0.03
 
 
 @pytest.mark.real_data

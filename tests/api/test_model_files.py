@@ -38,6 +38,7 @@ def table(n=60):
 
 DAMAGED = [
     SCiForest(3, max_samples=12, n_attributes=3, random_state=0),
+    Blend(n_estimators=1, max_samples=8, random_state=0),
     StreamingAMCIForest(2, window_size=30, warm_up=9, max_clusters=2, keys="leaf", random_state=0),
 ]
 
@@ -46,7 +47,7 @@ OLD_DAMAGED = ["format-1-sciforest.npz", "format-1-stream.npz"]
 
 
 @pytest.fixture(
-    scope="module", params=DAMAGED + OLD_DAMAGED, ids=["forest", "stream", *OLD_DAMAGED]
+    scope="module", params=DAMAGED + OLD_DAMAGED, ids=["forest", "blend", "stream", *OLD_DAMAGED]
 )
 def saved(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "model.npz"

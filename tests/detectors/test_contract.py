@@ -52,6 +52,9 @@ def expected_failures(model):
     reason = "a training row is left out of its own neighbourhood, and a new row is not"
     if isinstance(model, KNN | ODIN | LOF | COF | ORCA):
         return dict.fromkeys(["check_outliers_fit_predict", "check_outliers_train"], reason)
+    if isinstance(model, HBOS):
+        reason = "these clean rows fill their own bins, so none reaches a new row's threshold"
+        return dict.fromkeys(["check_outliers_fit_predict", "check_outliers_train"], reason)
     return {}
 
 
