@@ -33,7 +33,7 @@ class Checks(Scorer):
     levels: np.ndarray  # every check's, end to end
     edges: np.ndarray  # every column's, end to end
     edge_starts: np.ndarray
-    shifts: np.ndarray  # -NEVER for a column whose logarithm is not needed
+    shifts: np.ndarray  # per column, before its logarithm is taken
 
     @classmethod
     def of(cls, found: list[Check], edges: list[np.ndarray], shifts: np.ndarray) -> Self:
@@ -44,7 +44,8 @@ class Checks(Scorer):
                 one.weights,
             )
         keys, logged = np.array([one.key for one in found]), np.array([one.logged for one in found])
-        edges = [edges[j] if j in keys else np.empty(0) for j in range(len(edges))]
+        used = set(keys.tolist())
+        edges = [edges[j] if j in used else np.empty(0) for j in range(len(edges))]
         return cls(
             columns,
             weights,
@@ -55,7 +56,7 @@ class Checks(Scorer):
             np.vstack([one.levels for one in found]),
             np.concatenate(edges),
             np.cumsum([0, *map(len, edges)]),
-            np.where(np.isin(range(len(shifts)), columns[logged]), shifts, -NEVER),
+            shifts,
         )
 
     @cached_property

@@ -72,7 +72,8 @@ class BlendMethod(Method):
         seed = parameters.seed(self.random_state)
         if self.detectors is None:
             find = self._neighbours if self.novelty else self._default_members
-            return self._with_cells(source, *find(Unremarked(source), seed))
+            with threads.single_threaded_blas():
+                return self._with_cells(source, *find(Unremarked(source), seed))
         from sciforest.blend.listed import fit_member  # only these need scikit-learn
 
         fitted = [fit_member(one, source, seed + i) for i, one in enumerate(self.detectors)]
@@ -107,8 +108,7 @@ class BlendMethod(Method):
         wider = np.arange(source.n_rows)[spread_rows(source.n_rows, KEPT_ROWS)]
         X = source.take(np.append(scored, np.setdiff1d(wider, scored))[:KEPT_ROWS]).X
         discounts = Discounts(subsample_size(self.max_samples, source.n_rows), ranged=True)
-        with threads.single_threaded_blas():
-            found = fit_neighbours(X, len(scored), discounts, self.engine)
+        found = fit_neighbours(X, len(scored), discounts, self.engine)
         members = tuple(Member(name, None, scorer) for name, (scorer, _) in found.items())
         raw = np.array([scores for _, scores in found.values()])
         return Mixture(members, _scales(raw), _CONSENSUS), raw

@@ -16,6 +16,7 @@ from sciforest.reference.checks import Check
 
 FITTED_ROWS = 16_384
 _SEARCHED_ROWS = 4096  # choose the relations; all rows then settle their numbers
+_WEIGHED_ROWS = 1024  # settle the weights of a sum
 _BLOCK, _MOST_COLUMNS = 64, 256  # relations lie within a block, and wider tables get none
 _TIGHT = 0.5  # a relation must leave at most this share of a column's spread
 _NARROWER = 0.85  # less is asked of categories, since one tight group among many is worth having
@@ -105,13 +106,14 @@ class _Survey:
         values = values[:, ~np.isnan(values).any(axis=0)]
         if values.shape[1] < 10:
             return None
-        centred = values - np.median(values, axis=1, keepdims=True)
+        some = values[:, spread_rows(values.shape[1], _WEIGHED_ROWS)]
+        centred = some - _quantile(some, 0.5)[:, None]
         units = _quantile(abs(centred), 0.9)
         units[1:] = np.where(units > 0, units, abs(centred).max(axis=1))[1:]  # mostly zero
         if not units.all():
             return None
         scaled = (centred / units[:, None]).clip(-1e6, 1e6)
-        y, A = scaled[0], np.vstack([scaled[1:], np.ones(values.shape[1])])
+        y, A = scaled[0], np.vstack([scaled[1:], np.ones(some.shape[1])])
         errors = abs(scaled).max(axis=0)
         for _ in range(3):  # least trimmed squares, starting without the wildest rows
             kept = errors <= _quantile(errors, 0.95)
@@ -145,14 +147,16 @@ class _Survey:
         """For each number, the category and the other number whose levels narrow it most."""
         numbers = numbers[~self.is_flag[numbers]]
         U, known, deviations = self._standardised(numbers, self.is_skewed[numbers])
-        powers, gains = np.vstack([known, U, U * U]).T.copy(), np.zeros((len(keys), len(numbers)))
+        powers, gains = (
+            np.vstack([known, U, U * U]).T.astype(np.float32, "C"),
+            np.zeros((len(keys), len(numbers))),
+        )
         for k, key in enumerate(keys if len(numbers) else ()):
             levels = self.levels[key, self.searched]
             sizes = np.bincount(levels)
             if np.count_nonzero(sizes >= _FEWEST_IN_GROUP) < 2:
                 continue
-            in_order = powers[np.argsort(levels.astype(np.int16), kind="stable")]
-            totals = np.add.reduceat(in_order, (sizes.cumsum() - sizes)[sizes > 0])
+            totals = _group_totals(powers, levels, sizes)
             N, first, second = np.split(totals, 3, axis=1)
             squares, free = (second - first**2 / N.clip(1)).clip(0), (N - 1).clip(0)
             pooled = (squares.sum(axis=0) + 1) / (free.sum(axis=0) + 1)
@@ -238,6 +242,15 @@ class _Survey:
             [expected, scales.clip(0, NEVER), scales.clip(0, NEVER), 0 * sizes]
         )
         return gain, Check([j], [1], levels, np.array([[1e-150, surprise, NEVER, 1]] * 2), key)
+
+
+def _group_totals(values: np.ndarray, levels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    if len(sizes) <= 64:  # a product is quicker
+        return ((np.flatnonzero(sizes)[:, None] == levels).astype(np.float32) @ values).astype(
+            float
+        )
+    in_order = values[np.argsort(levels.astype(np.int16), kind="stable")]
+    return np.add.reduceat(in_order, (sizes.cumsum() - sizes)[sizes > 0], dtype=float)
 
 
 def _best_inputs(moments: np.ndarray, target: int, n_rows: int) -> list[int]:
