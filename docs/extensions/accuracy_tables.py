@@ -1,4 +1,4 @@
-"""The `blend-table` and `detector-table` directives, which sum up the files in measurements/."""
+"""The `detector-table` directive, which sums up measurements/all.csv."""
 
 import csv
 from collections import defaultdict
@@ -10,8 +10,8 @@ from sphinx.util.docutils import SphinxDirective
 MEASUREMENTS = Path(__file__).parents[1] / "measurements"
 
 
-class AccuracyTable(SphinxDirective):
-    file: str
+class DetectorTable(SphinxDirective):
+    file = "all.csv"
 
     def run(self):
         self.env.note_dependency(MEASUREMENTS / self.file)
@@ -21,29 +21,6 @@ class AccuracyTable(SphinxDirective):
         ranked = sorted(results.items(), key=lambda item: -mean(item[1].values(), "auc"))
         lines = (f"| {' | '.join(cells)} |" for cells in self.rows(dict(ranked)))
         return self.parse_text_to_nodes("\n".join(lines))
-
-
-def mean(rows, column):
-    return fmean(float(row[column]) for row in rows)
-
-
-class BlendTable(AccuracyTable):
-    file = "blend.csv"
-
-    def rows(self, results):
-        yield "AUC / average precision", "15 design sets", "10 other sets", "All 25"
-        yield "---", "--:", "--:", "--:"
-        for detector, sets in results.items():
-            parts = (
-                [row for row in sets.values() if row["held_out"] in wanted]
-                for wanted in ({"False"}, {"True"}, {"False", "True"})
-            )
-            cells = (f"{mean(part, 'auc'):.3f} / {mean(part, 'ap'):.3f}" for part in parts)
-            yield detector, *cells
-
-
-class DetectorTable(AccuracyTable):
-    file = "all.csv"
 
     def rows(self, results):
         yield "Detector", "AUC", "Average precision", "Time, ms", "Loses most on"
@@ -63,7 +40,10 @@ class DetectorTable(AccuracyTable):
             )
 
 
+def mean(rows, column):
+    return fmean(float(row[column]) for row in rows)
+
+
 def setup(app):
-    app.add_directive("blend-table", BlendTable)
     app.add_directive("detector-table", DetectorTable)
     return {"parallel_read_safe": True}

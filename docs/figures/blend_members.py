@@ -15,12 +15,12 @@ ticks = np.linspace(-4, 4, 90)
 z = blend.member_scores(np.dstack(np.meshgrid(ticks, ticks)).reshape(-1, 2))
 maps = {**dict(zip(blend.member_names_, z.T, strict=True)), "Blend": z.max(axis=1)}
 
-figure, axes = plt.subplots(2, 3, figsize=(6.4, 4.2))
+figure, axes = plt.subplots(2, 4, figsize=(7.6, 3.9))
 for ax, (name, scores) in zip(axes.flat, maps.items(), strict=True):
     grid = scores.reshape(len(ticks), -1)
     image = ax.imshow(grid, "Blues", vmin=0, vmax=8, origin="lower", extent=(-4, 4, -4, 4))
-    ax.contour(ticks, ticks, grid, [3], colors="k", linewidths=0.7)
+    ax.contour(ticks, ticks, grid, [blend.threshold_], colors="k", linewidths=0.7)
     ax.plot(*arc[::4].T, ".", color="0.45", markersize=1)
     ax.plot(*anomalies.T, ".", color="C1", markersize=4)
     ax.set(title=name, xticks=[], yticks=[])
-figure.colorbar(image, ax=axes, label="z", shrink=0.6, extend="both")
+figure.colorbar(image, ax=axes, label="score", shrink=0.6, extend="both")

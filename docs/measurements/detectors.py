@@ -1,7 +1,6 @@
 """Measure the detectors on the 25 ADBench sets, for the manual's tables.
 
-    python -m docs.measurements.detectors blend            # writes blend.csv
-    python -m docs.measurements.detectors all [NAME ...]   # writes all.csv, or only NAMEs' rows
+    python -m docs.measurements.detectors [NAME ...]   # writes all.csv, or only NAMEs' rows
 
 It needs the `bench` extra.
 """
@@ -28,7 +27,6 @@ from sciforest.datasets.catalogue import entries
 
 HERE = Path(__file__).parent
 SETS = sorted(name for name, entry in entries().items() if entry.file.endswith(".npz"))
-HELD_OUT = SETS[1::5] + SETS[3::5]  # set aside while Blend's members were chosen
 FEWEST_ANOMALIES = 30
 ABOD_ROWS = 200  # its cost is cubic
 
@@ -64,25 +62,6 @@ def accuracy(y, scores):
     return {"auc": roc_auc_score(y, scores), "ap": average_precision_score(y, scores)}
 
 
-def measure_blend():
-    """Five seeds; fit to every row, and score 50,000."""
-    for name in SETS:
-        X, labels = datasets.load(name)
-        for seed in range(5):
-            rows, y = sample(X, labels, 50_000, seed)
-            blend = sciforest.Blend(random_state=seed).fit(X)
-            z = blend.member_scores(rows)
-            peer = IsolationForest(random_state=seed).fit(X)
-            scores = {
-                "Blend": z.max(axis=1),
-                **dict(zip(blend.member_names_, z.T, strict=True)),
-                "scikit-learn iForest": -peer.score_samples(rows),
-            }
-            for detector, values in scores.items():
-                place = {"detector": detector, "set": name, "held_out": name in HELD_OUT}
-                yield place | accuracy(y, values)
-
-
 def training_scores(detector, X):
     model = outside.seeded(DETECTORS[detector](), 0)
     if detector != "ABOD" or len(X) <= ABOD_ROWS:
@@ -104,14 +83,10 @@ def measure_all(chosen):
 
 
 if __name__ == "__main__":
-    job, *chosen = sys.argv[1:]
-    path = HERE / f"{job}.csv"
+    chosen = sys.argv[1:]
+    path = HERE / "all.csv"
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        if job == "blend":
-            runs = pd.DataFrame(measure_blend())
-            table = runs.groupby(["detector", "set", "held_out"], as_index=False).mean()
-        else:
-            table = pd.DataFrame(measure_all(chosen or DETECTORS))
+        table = pd.DataFrame(measure_all(chosen or DETECTORS))
     if chosen:
         table = pd.concat([pd.read_csv(path).query("detector not in @chosen"), table])
     table.sort_values(["detector", "set"]).to_csv(path, index=False, float_format="%.4f")

@@ -10,13 +10,14 @@ from sciforest.backends.threads import pieces
 from sciforest.core.model import Model
 from sciforest.core.reasons import Reasons
 from sciforest.data.frames import as_table
+from sciforest.data.table import Table
 
 _BATCH_CELLS = 2**21
 
 
-def findings(model: Model, X: Any, backend: Backend) -> Any:
+def findings(model: Model, X: Any, backend: Backend, table: Table | None = None) -> Any:
     """A row for each of X's. Only flagged rows have reasons, and expected values for the first."""
-    table = as_table(X)
+    table = table or as_table(X)
     scores = model.score(table, backend)
     flagged = np.flatnonzero(is_anomaly := scores > model.threshold)
     texts, columns, categories = np.full((3, len(scores)), None)

@@ -28,7 +28,7 @@ class KNN(NeighborDetector):
     scale : bool
         Divide each column by its standard deviation. False gives the textbook form.
     contamination : float or "auto"
-        The share of training rows to flag, or "auto" for a fence on their scores.
+        The share of training rows to flag, or "auto" for 1% of ordinary rows and any far cluster.
     n_jobs : int or None
         Threads. None means one, and -1 all.
 

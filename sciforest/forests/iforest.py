@@ -7,9 +7,9 @@ from sciforest.forests.methods import IForestMethod
 class IForest(IForestMethod, ForestDetector):
     """The isolation forest of Liu, Ting and Zhou, "Isolation Forest".
 
-    As published, it scores a value far beyond the training range no higher than the most extreme
-    training value, and dense clusters of anomalies can mask themselves. Set `acceptable_range`
-    for the first, or use `SCiForest` for both.
+    As published, it scores a value beyond the training range no higher than the most extreme
+    training value, unless it is over 1,000 ranges out, and dense clusters of anomalies can mask
+    themselves. Set `acceptable_range` for the first, or use `SCiForest` for both.
 
     Parameters
     ----------

@@ -22,7 +22,7 @@ class SCiForest(SCiForestMethod, ForestDetector):
     n_hyperplanes : int
         Hyperplanes tried at each node, τ. A table of one column needs only one.
     contamination : "auto" or float
-        The share of training rows to flag, or "auto" for a robust fence.
+        The share of training rows to flag, or "auto" for 1% of ordinary rows and any far cluster.
     random_state : int, RandomState, Generator or None
         An integer gives the same forest with either backend and any `n_jobs`.
     n_jobs : int or None

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from sciforest.core.detector import OutlierEstimator, as_estimator
+from sciforest.core.findings import findings
 from sciforest.data.frames import as_table
 from sciforest.forests.attention_methods import PUBLISHED
 from sciforest.streaming.algorithm import Stream
@@ -95,6 +96,16 @@ class StreamingAMCIForest(Stream, OutlierEstimator):
         """-1 for an anomaly, +1 for a normal row, and 0 during warm-up. Nothing is learned."""
         scores = self.anomaly_score(X)
         return np.where(scores > self.threshold_, -1, ~np.isnan(scores))
+
+    def findings(self, X: Any) -> Any:
+        """As for other detectors, by the current model and without learning from the rows."""
+        state = self.started()
+        if state.model is None:
+            raise NotFittedError("the stream is still warming up")
+        columns = state.memory.columns
+        table = columns.select(self._checked(X), state.learned_columns)
+        table.names = columns.names and tuple(columns.names[j] for j in state.learned_columns)
+        return findings(state.model, X, self.engine, table)
 
     def p_value(self, X: Any) -> np.ndarray:
         """The current model's p-values, without learning from the rows. NaN during warm-up."""

@@ -165,3 +165,11 @@ def test_a_change_to_the_current_model_reaches_the_stream():
     stream = sciforest.StreamingAMCIForest(random_state=0).partial_fit(rows)
     stream.model_.set_threshold(rows, 0.3)
     assert np.sum(stream.predict(rows) == -1) == 90
+
+
+def test_findings_and_p_values_of_the_current_model():
+    load, heat = np.random.default_rng(0).normal(size=(2, 600))
+    stream = sciforest.StreamingAMCIForest(random_state=0).partial_fit({"load": load, "heat": heat})
+    new = {"heat": [0.0, 30.0], "load": [0.0, 0.0]}
+    assert stream.findings(new)["column"].tolist() == [None, "heat"]
+    assert (stream.p_value(new) < 0.01).tolist() == [False, True]
