@@ -25,37 +25,35 @@ class Blend(BlendMethod, ExplainingDetector):
     manual's "Choosing a detector" has the figures.
 
     Parameters
-        ----------
-        detectors : list of estimators or None
-            None for the default members. A list may hold this package's detectors and those in the
+    ----------
+    detectors : list of estimators or None
+        None for the default members. A list may hold this package's detectors and those in the
         style of scikit-learn or PyOD, which get the rows as finite floats. Each is copied, and
         seeded if it has no seed. `explain` and `save` then need every member to have them.
     novelty : bool
         The training rows are known to be normal. Rows are then judged by their distances to some
         of those, which the model holds, and by the checks on cells.
     n_estimators : int
-            Trees in the default's SCiForest and iForest. Its Fair-Cut Forest has half as many.
-        max_samples : int or float
-            ψ for the default's forests. Fair-Cut's is at most an eighth of the rows.
+        Trees in the default's SCiForest and iForest. Its Fair-Cut Forest has half as many.
+    max_samples : int or float
+        ψ for the default's forests. Fair-Cut's is at most an eighth of the rows.
 
-        The other parameters are those of `SCiForest`. Listed detectors keep their own `backend`.
+    The other parameters are those of `SCiForest`. Listed detectors keep their own `backend`.
 
-        Attributes
-        ----------
-        member_names_ : tuple of str
-            The class of each member, in the order of `member_scores`.
-        detectors_ : tuple of estimators
-            Copies of the fitted members; of the default, its three forests.
+    Attributes
+    ----------
+    member_names_ : tuple of str
+        The class of each member, in the order of `member_scores`.
+    detectors_ : tuple of estimators
+        Copies of the fitted members; of the default, its three forests.
 
-        Examples
-        --------
-        >>> import numpy as np
-    from sklearn.base import clone
-    from sciforest.methods import title_of
-        >>> from sciforest import Blend
-        >>> train = np.random.default_rng(0).normal(size=(1000, 3))
-        >>> Blend(random_state=0).fit(train).predict([[0, 0, 0], [0, 8, 0]])
-        array([ 1, -1])
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sciforest import Blend
+    >>> train = np.random.default_rng(0).normal(size=(1000, 3))
+    >>> Blend(random_state=0).fit(train).predict([[0, 0, 0], [0, 8, 0]])
+    array([ 1, -1])
     """
 
     @property

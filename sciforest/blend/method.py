@@ -18,12 +18,12 @@ from sciforest.core.left_out import (
     SAMPLE_ROWS,
     automatic_threshold,
     by_refitting,
-    calibrated,
+    calibrate,
     sample_rows,
 )
 from sciforest.core.method import Grown, Method
 from sciforest.core.model import Scorer
-from sciforest.core.thresholds import far_rows, finding_bar
+from sciforest.core.thresholds import LEAST_FINDING, MOST_FINDINGS, far_rows, finding_bar
 from sciforest.data.encoding import LARGEST, Encoded
 from sciforest.data.source import Source, Subset, Unremarked
 from sciforest.data.table import spread_rows
@@ -90,14 +90,23 @@ class BlendMethod(Method):
         backend = self.engine
         whole_rows = mixture.join(raw).max(axis=0)
         plain = Unremarked(source)
-        by_rows = calibrated(mixture, plain.sample(SAMPLE_ROWS), whole_rows, backend)
+        by_rows = calibrate(mixture, plain.sample(SAMPLE_ROWS), whole_rows, backend)
         line = automatic_threshold(mixture, plain, by_rows, backend)
 
+        rows = source.sample(FITTED_ROWS)
+        checks = fit_checks(rows)
+        # Where relations are broken all the time, their exceptions are the table's habits.
+        if not (
+            strict := bool(np.mean(checks.score(rows, backend) > LEAST_FINDING) <= MOST_FINDINGS)
+            or len(rows.X) < 100
+        ):
+            checks = fit_checks(rows, strict)
+
         def surprises(rest: Source, part: Encoded) -> np.ndarray:
-            return fit_checks(rest.sample(FITTED_ROWS)).score(part, backend)
+            return fit_checks(rest.sample(FITTED_ROWS), strict).score(part, backend)
 
         as_new = by_refitting(source, surprises)
-        checks, bar = fit_checks(source.sample(FITTED_ROWS)), finding_bar(as_new)
+        bar = finding_bar(as_new)
         # Only a finding that is gross for this table should outrank the oddest whole rows.
         unit = 2 * max(bar, float(np.sort(as_new)[-min(4, len(as_new))]))
         mixture = replace(mixture, cells=CellFindings(checks, bar, line, unit))

@@ -20,16 +20,19 @@ _WEIGHED_ROWS = 1024  # settle the weights of a sum
 _BLOCK, _MOST_COLUMNS = 64, 256  # relations lie within a block, and wider tables get none
 _TIGHT = 0.5  # a relation must leave at most this share of a column's spread
 _NARROWER = 0.85  # less is asked of categories, since one tight group among many is worth having
-_EXACT = 0.03  # and however exact it is, a step of this share of the spread is no surprise
+_EXACT = 0.01  # and however exact it is, a step of this share of the spread is no surprise
 _FEWEST_IN_GROUP = 4
 _HABIT = 0.0015  # of the rows
 _POOLED_ROWS = 20  # a group's scale is drawn toward the common one as if by so many rows
 
 
-def fit_checks(rows: Encoded) -> Checks:
-    """Each column's own check, in order, and then the relations."""
+def fit_checks(rows: Encoded, strict: bool = True) -> Checks:
+    """Each column's own check, in order, and then the relations.
+
+    If `strict`, a few per cent of rows that break a relation grossly are taken for errors.
+    """
     with np.errstate(all="ignore"):  # gaps, and values near the ends of float64
-        survey = _Survey(rows)
+        survey = _Survey(rows, strict)
         found, d = survey.own, len(survey.own)
         for block in pieces(d if d <= _MOST_COLUMNS else 0, _BLOCK):
             columns = np.arange(d)[block]
@@ -42,7 +45,10 @@ def fit_checks(rows: Encoded) -> Checks:
 class _Survey:
     """A sample's cells, column by column, in the forms that the searches share."""
 
-    def __init__(self, rows: Encoded) -> None:
+    def __init__(self, rows: Encoded, strict: bool) -> None:
+        self.strict = strict
+        self.trimmed = cells.without_errors if strict else lambda ascending, _: ascending
+        self.broken = cells.broken_rule if strict else cells.rarity
         self.cells, schema = rows.cells().T.copy(), rows.encoder.schema
         (d, n), self.kinds = self.cells.shape, np.array(schema.kinds)
         self.own: list[Check] = []
@@ -119,10 +125,17 @@ class _Survey:
             kept = errors <= _quantile(errors, 0.95)
             w = np.linalg.lstsq((A * kept) @ A.T, A @ (y * kept))[0]
             errors = abs(y - w @ A)
+        if len(inputs) > 1:  # an input that only the trimmed rows called for would mislead
+            for spare in reversed(range(len(inputs))):
+                B = np.delete(A, spare, axis=0)
+                left = y - np.linalg.lstsq((B * kept) @ B.T, B @ (y * kept))[0] @ B
+                if left[kept].std() < 1.05 * (y - w @ A)[kept].std() + 1e-3:
+                    return self._sum(j, inputs[:spare] + inputs[spare + 1 :], logged)
         weights = np.append(1, -w[:-1] * units[0] / units[1:])
         if not (spread := _quantile(errors, 0.9)) < _TIGHT or not abs(weights).max() < 1e150:
             return None
-        centre, tails = cells.fit_tails(np.sort(weights @ values), _EXACT * units[0] / 2)
+        least = _EXACT * units[0] / 2
+        centre, tails = cells.fit_tails(self.trimmed(np.sort(weights @ values), least), least)
         unit = units[0] * (1.2 * np.exp(values[0].mean()) if logged else 1)  # ties go to the sum
         check = Check([j, *inputs], weights.tolist(), cells.one_level(centre), tails, logged=logged)
         return max(spread, 0.01) * unit, check
@@ -138,7 +151,7 @@ class _Survey:
             centre, tails = cells.fit_tails(lapses, 1.0)
             if _quantile(abs(lapses - centre), 0.9) > _TIGHT * known.std(axis=1).min():
                 tails[:, 1:] = cells.SILENT[:, 1:]  # it will drift as the dates do
-            events = (*cells.sign_events(lapses), 0)
+            events = (*cells.sign_events(lapses, self.broken), 0)
             yield Check(
                 [pair[late], pair[early]], [1, -1], cells.one_level(centre), tails, events=events
             )
@@ -190,13 +203,24 @@ class _Survey:
         scales, counts = np.maximum(scales, scales.mean(axis=0) / 2), self._is_group(key, sizes)
         pooled = (sizes * counts) @ scales.mean(axis=0) / max(sizes @ counts, 1)
         scales = (sizes * scales + _POOLED_ROWS * pooled) / (sizes + _POOLED_ROWS)
-        scales = np.where(counts, scales.clip(_EXACT * deviation / 3), NEVER)
+        scales = np.where(counts, scales.clip(_EXACT * deviation), NEVER)
         steps = values - centre[levels]
-        z = np.sort((steps / scales[(steps > 0).astype(int), levels])[counts[levels]])
-        tails = cells.fit_tails(z, 0.3)[1] if len(z) else cells.SILENT
-        # Groups often have exceptions of their own. What many rows do is a habit, and no finding.
-        if len(z) > 2 * (habit := max(8, int(_HABIT * len(z)))) > 0:
-            tails[:, 2] = np.maximum(tails[:, 2], (abs(z[[habit, -1 - habit]]) - tails[:, 0]) / 2)
+        z, is_flat = (
+            steps / scales[(steps > 0).astype(int), levels],
+            (low == centre) | (high == centre),
+        )
+        tails = cells.SILENT.copy()
+        # Groups that mostly hold one value have exceptions. What many rows do is no finding.
+        known, is_flat = counts[levels], is_flat[levels] | (not self.strict)
+        flat, habit = np.sort(z[known & is_flat]), max(8, int(_HABIT * len(z)))
+        varied = np.sort(z[known & ~is_flat])
+        if known.any():
+            usual = np.append(flat, self.trimmed(varied, 0.3) if len(varied) else [])
+            tails = cells.fit_tails(np.sort(usual), 0.3)[1]
+        if len(flat) > 2 * habit:
+            tails[:, 2] = np.maximum(
+                tails[:, 2], (abs(flat[[habit, -1 - habit]]) - tails[:, 0]) / 2
+            )
         return Check([j], [1], np.column_stack([centre, *scales, 0 * centre]), tails, key, logged)
 
     def _is_group(self, key: int, sizes: np.ndarray) -> np.ndarray:
@@ -223,7 +247,7 @@ class _Survey:
         sizes, usual = table.sum(axis=1), table.argmax(axis=1)
         exceptions, counts = sizes - table.max(axis=1), self._is_group(key, sizes)
         # A small group can be pure by chance, so it counts only where nearly all groups are.
-        if exceptions @ counts <= 0.02 * (sizes @ counts):
+        if is_rule := exceptions @ counts <= cells.MOST_BROKEN * (sizes @ counts):
             counts &= 3 * exceptions <= sizes
         else:
             counts &= (sizes >= 100) & (100 * exceptions <= sizes)
@@ -236,11 +260,9 @@ class _Survey:
             if self.kinds[j] == "category"
             else np.unique(self.cells[j]).take(usual, mode="clip")
         )
-        scales = np.where(counts, 1, np.inf)
-        surprise = cells.rarity(exceptions @ counts, sizes @ counts)
-        levels = np.column_stack(
-            [expected, scales.clip(0, NEVER), scales.clip(0, NEVER), 0 * sizes]
-        )
+        scales = np.where(counts, 1, NEVER)
+        surprise = (self.broken if is_rule else cells.rarity)(exceptions @ counts, sizes @ counts)
+        levels = np.column_stack([expected, scales, scales, 0 * sizes])
         return gain, Check([j], [1], levels, np.array([[1e-150, surprise, NEVER, 1]] * 2), key)
 
 

@@ -36,9 +36,7 @@ def by_refitting(source: Source, score: Callable[[Source, Encoded], np.ndarray])
     return np.concatenate(scores, axis=-1)[..., np.argsort(order)]
 
 
-def calibrated(
-    scorer: Scorer, sample: Encoded, as_new: np.ndarray, backend: Backend
-) -> Calibration:
+def calibrate(scorer: Scorer, sample: Encoded, as_new: np.ndarray, backend: Backend) -> Calibration:
     """From the sample's left-out scores, but for any far cluster."""
     as_new = as_new.copy()
     # A row that has copies is not new without itself, and must tie with the copies yet to come.

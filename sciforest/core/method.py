@@ -11,7 +11,7 @@ import numpy as np
 from sciforest import backends
 from sciforest.backends import threads
 from sciforest.core import parameters, thresholds
-from sciforest.core.left_out import SAMPLE_ROWS, automatic_threshold, by_refitting, calibrated
+from sciforest.core.left_out import SAMPLE_ROWS, automatic_threshold, by_refitting, calibrate
 from sciforest.core.model import Model, Scorer, Settings
 from sciforest.data.frames import as_table
 from sciforest.data.source import LocalSource, Source, cut
@@ -66,7 +66,7 @@ class Method(ABC):
                 as_new = by_refitting(
                     source, lambda rest, part: self.grow(rest).scorer.score(part, backend)
                 )
-            calibration = calibrated(scorer, source.sample(SAMPLE_ROWS), as_new, backend)
+            calibration = calibrate(scorer, source.sample(SAMPLE_ROWS), as_new, backend)
             if every_row and scores is None:
                 scores = source.map(score, self.n_jobs)
             if not self.is_automatic:

@@ -9,11 +9,11 @@ from sciforest.storage.tags import require, require_array, stored
 
 FALSE_ALARM_RATE = 0.01
 LEAST_FINDING = 10.0  # nats
-FINDING_RATE = 0.015
+FINDING_RATE, MOST_FINDINGS = 0.015, 0.035
 NORMAL_MODE = 0.15  # a group with this share of the rows is normal, however far it lies
 _VALLEY = 8  # scores are at least so many times sparser in a valley than a tail would make them
 _FAR = 2.5  # and the group beyond has its median this many tail scales above the valley's foot
-_FEW_LEVELS = 10
+_RATING_LEVELS = 10
 _MOST_KNOTS = 256
 
 
@@ -75,7 +75,7 @@ def far_rows(X: np.ndarray, is_measured: np.ndarray) -> np.ndarray:
     n, columns = len(X), np.sort(X.T[is_measured])
     rises = np.diff(columns)
     steps = X.T[is_measured] - columns[:, [n // 2]]
-    has_levels = np.count_nonzero(rises, axis=1) < min(_FEW_LEVELS, n // 4)
+    has_levels = np.count_nonzero(rises, axis=1) < min(_RATING_LEVELS, n // 4)
     is_free = ~has_levels & (2 * np.count_nonzero(steps, axis=1) > n)
     # Whole numbers are spread over their step, or each step would look like a valley.
     grain = rises.min(axis=1, where=rises > 0, initial=1e100, keepdims=True)
@@ -84,19 +84,23 @@ def far_rows(X: np.ndarray, is_measured: np.ndarray) -> np.ndarray:
         return np.zeros(n, bool)
     steps /= np.partition(steps, at := int(0.8 * n))[:, [at]].clip(1e-100)
     distances = np.sqrt(np.square(steps.clip(0, 1e100)).sum(axis=0))
-    return _beyond_valleys(np.arcsinh(20 * distances), 1e-6)
+    return beyond_valleys(np.arcsinh(20 * distances), 1e-6)
 
 
 def finding_bar(surprises: np.ndarray) -> float:
     """The surprise that makes a cell a finding. It is higher where odd cells are commonplace."""
-    usual = Calibration.fit(surprises[~_beyond_valleys(surprises, 1)], is_surprise=True)
-    return max(LEAST_FINDING, usual.threshold(FINDING_RATE))
+    gross = beyond_valleys(surprises, 1, MOST_FINDINGS)
+    usual = Calibration.fit(surprises[~gross], is_surprise=True)
+    return max(LEAST_FINDING, usual.threshold(max(FINDING_RATE - gross.mean(), FINDING_RATE / 3)))
 
 
-def _beyond_valleys(places: np.ndarray, least_scale: float) -> np.ndarray:
+def beyond_valleys(
+    places: np.ndarray, least_scale: float, share: float = NORMAL_MODE
+) -> np.ndarray:
+    """Which places lie beyond a valley, and are under this share of all."""
     order, n, n_far = np.argsort(-places, kind="stable"), len(places), 0
     # By chance, a sample can hold less of a normal mode than its share.
-    most = max(int(n > 5), int(NORMAL_MODE * n - 0.45 * n**0.5))
+    most = max(int(n > 5), int(share * n - 3 * share * n**0.5))
     while more := _beyond_valley(places[order[n_far:]], most - n_far, least_scale):
         n_far += more
     return np.bincount(order[:n_far], minlength=n) > 0

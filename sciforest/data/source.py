@@ -15,10 +15,21 @@ Result = TypeVar("Result")
 Work = Callable[[Encoded], np.ndarray]  # gives one entry for each row
 
 
-class Source(ABC):
+class Sharing:
+    """Remembers work that several methods need."""
+
+    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        results = vars(self).setdefault("_results", {})
+        if key not in results:
+            results[key] = work()
+        return results[key]
+
+
+class Source(Sharing, ABC):
     """Encoded rows. A method that learns through these calls alone can learn from a cluster."""
 
     encoder: Encoder
+    min_neighbors = 0
 
     @property
     @abstractmethod
@@ -86,18 +97,8 @@ class Subset(Source):
         return np.delete(self._whole.map(work, n_jobs), self._without, axis=0)
 
 
-class Sharing:
-    """Remembers work that several methods need."""
-
-    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
-        results = vars(self).setdefault("_results", {})
-        if key not in results:
-            results[key] = work()
-        return results[key]
-
-
 @dataclass
-class LocalSource(Source, Sharing):
+class LocalSource(Source):
     """An aligned table in memory."""
 
     encoder: Encoder

@@ -16,9 +16,11 @@ from sciforest.core.method import Grown
 from sciforest.core.model import Scorer
 from sciforest.core.thresholds import Calibration
 from sciforest.data.encoding import Encoded
-from sciforest.data.source import LocalSource, Source
+from sciforest.data.source import Source
 from sciforest.detectors.training import Scaling, Training
 from sciforest.storage.tags import require, stored
+
+_MOST_REFITTED, _ROWS_PER_FEATURE = 512, 25
 
 
 class Measure(ABC):
@@ -92,8 +94,6 @@ class PointDetector(Detector):
     def measure(self, training: Training) -> Measured: ...
 
     def grow(self, source: Source) -> Grown:
-        if not isinstance(source, LocalSource):
-            raise TypeError(f"{self.title} needs its training rows in memory")
         scale = parameters.flag("scale", getattr(self, "scale", False))
         source.encoder.refuse_overflowing_range(self.title)
         with threads.single_threaded_blas():
@@ -105,7 +105,15 @@ class PointDetector(Detector):
         doubtful = float(np.sort(scores[sampled])[int(0.9 * len(sampled))])
         points = Points(training.scaling, measure, doubtful, highest + 0.01 * (abs(highest) or 1))
         scores = points.with_remarks(scores[training.point_of_row], training.remarks)
+        if self._is_refitted(source):
+            return Grown(points, None, scores)
         return Grown(points, points.with_remarks(as_new, sample_as_new(source)), scores)
+
+    def _is_refitted(self, source: Source) -> bool:
+        """With few rows for its columns, a row bends their very scales, which no formula undoes."""
+        few = min(_MOST_REFITTED, _ROWS_PER_FEATURE * (source.encoder.n_features - 4))
+        starts_at_rows = not isinstance(getattr(self, "init", ""), str)
+        return 2 * self.rows_needed() <= source.n_rows <= few and not starts_at_rows
 
     @property
     def kept(self) -> Any:

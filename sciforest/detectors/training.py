@@ -8,7 +8,7 @@ import numpy as np
 
 from sciforest._kernels import load
 from sciforest.data.encoding import LARGEST, Encoded
-from sciforest.data.source import LocalSource, Sharing
+from sciforest.data.source import Sharing, Source
 from sciforest.data.table import ALL
 from sciforest.storage.tags import require, require_array, stored
 
@@ -53,7 +53,7 @@ class Training(Sharing):
     min_neighbors: int
 
     @classmethod
-    def read(cls, source: LocalSource, scale: bool) -> Self:
+    def read(cls, source: Source, scale: bool) -> Self:
         rows, encoder = source.take(ALL), source.encoder
         first, point_of_row = load().distinct_rows(rows.X)
         copies = np.bincount(point_of_row).astype(np.float64)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from sciforest.core import thresholds
-from sciforest.core.left_out import SAMPLE_ROWS, calibrated
+from sciforest.core.left_out import SAMPLE_ROWS, calibrate
 from sciforest.data.source import cut
 from sciforest.data.table import spread_rows
 from sciforest.forests.attention_methods import AMIForestMethod
@@ -80,7 +80,7 @@ class AttentionDetector(AMIForestMethod, PathDetector):
         model = replace(self.model_, scorer=replace(self._paths, trees=trees))
         scores = model.score(X, self.engine)
         rows = np.flatnonzero(normal)[spread_rows(int(normal.sum()), SAMPLE_ROWS)]
-        calibration = calibrated(model.scorer, source.take(rows), scores[rows], self.engine)
+        calibration = calibrate(model.scorer, source.take(rows), scores[rows], self.engine)
         threshold = calibration.threshold()
         if not self.is_automatic:
             rate = float(self.contamination)

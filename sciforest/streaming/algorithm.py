@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sciforest.core import model_file, parameters
-from sciforest.core.left_out import SAMPLE_ROWS, calibrated, sample_as_new
+from sciforest.core.left_out import SAMPLE_ROWS, calibrate, sample_as_new
 from sciforest.core.model import Model
 from sciforest.data.encoding import refuse_infinite_cells
 from sciforest.data.frames import as_table
@@ -201,7 +201,7 @@ class Stream(AMCIForestMethod):
             if as_new is None:  # no refitting: the scores of the rows to come correct for that
                 as_new = paths.score(sample_as_new(source), self.engine)
             scores = as_new
-            calibration = calibrated(paths, source.sample(SAMPLE_ROWS), scores, self.engine)
+            calibration = calibrate(paths, source.sample(SAMPLE_ROWS), scores, self.engine)
             model = Model(
                 forest.settings,
                 source.encoder,

@@ -112,3 +112,8 @@ def test_a_rate_beyond_the_rows_says_how_many_it_needs():
     with pytest.warns(UserWarning, match="at least 1,000 rows"):
         model = KNN().fit(train).set_threshold(few, 0.001)
     assert np.mean(model.predict(new) == -1) <= 0.005
+
+
+def test_a_wide_skewed_table_of_few_rows_raises_few_alarms():
+    rows = np.random.default_rng(0).lognormal(size=(4, 400, 300))
+    assert np.mean([KNN().fit(X[:100]).predict(X[100:]) == -1 for X in rows]) <= 0.05

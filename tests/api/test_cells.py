@@ -104,3 +104,18 @@ def test_novelty_sees_between_the_modes_and_survives_a_file(tmp_path):
     assert len(model.model_.scorer.members[0].scorer.index) == 4096
     with pytest.raises(ValueError, match="detectors must be None"):
         Blend([KNN()], novelty=True).fit(ring)
+
+
+@pytest.mark.parametrize("spoil", [break_a_sum, break_a_lookup, break_a_group, end_too_soon])
+@pytest.mark.parametrize("share", [0.005, 0.02])
+def test_errors_of_one_kind_do_not_hide_each_other(spoil, share):
+    X, at = trips(), np.arange(0, N, int(1 / share))
+    spoil(X, at)
+    flagged = Blend(random_state=0).fit_predict(X) == -1
+    assert flagged[at].mean() >= 0.9 and np.delete(flagged, at).mean() <= 0.025
+
+
+def test_an_exact_product_allows_no_error_of_a_tenth():
+    X = trips()
+    model = Blend(random_state=0).fit(X)
+    assert (model.predict(X | {"cost": 1.1 * X["cost"]}) == -1).all()
