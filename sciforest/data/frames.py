@@ -35,7 +35,7 @@ def as_table(X: Any) -> Table:
     if hasattr(type(X), "collect"):
         raise TypeError("a lazy frame holds no rows yet; pass X.collect()")
     if hasattr(type(X), "column_names"):  # Arrow
-        return _named_table(X.column_names, list(map(np.asarray, X.columns)), declared=False)
+        return _named_table(X.column_names, X.columns, declared=False)
     if hasattr(X, "columns") and hasattr(X, "dtypes"):
         return _from_frame(X)
 
@@ -110,6 +110,8 @@ def _named_table(keys: Sequence[Any], series: Sequence[Any], declared: bool) -> 
 def _from_series(series: Any, where: str, declared: bool) -> Column:
     if hasattr(series, "factorize"):  # pandas
         dtype = series.dtype
+        if hasattr(dtype, "pyarrow_dtype") and dtype.kind in "MO":
+            return _from_series(series.array.__arrow_array__(), where, declared)
         if dtype.kind == "M":
             return series.to_numpy("datetime64[us]")
         if dtype.kind in "fiu" and not isinstance(dtype, np.dtype):
@@ -124,12 +126,24 @@ def _from_series(series: Any, where: str, declared: bool) -> Column:
             if dtype.name == "category":
                 return Text(codes, [*map(label, distinct), None], declared=True)
             return _from_distinct(codes, [*distinct, None], declared)
+    elif hasattr(series, "null_count") and hasattr(series, "type"):  # Arrow
+        if hasattr(series.type, "index_type"):  # NumPy would be given a category for each null.
+            return _from_arrow_dictionary(series)
+        series = np.asarray(series)
     elif hasattr(series, "is_null"):  # polars
+        if str(series.dtype).endswith("Int128"):
+            series = series.cast(float)
         declared = str(series.dtype).startswith(("Categorical", "Enum"))
         if (declared or str(series.dtype) == "String") and len(series) > 1000:
             return _from_polars_text(series, declared)
         series = series.to_numpy()
     return _from_array(_without_mask(series), where, declared)
+
+
+def _from_arrow_dictionary(series: Any) -> Text:
+    coded = series.combine_chunks() if hasattr(series, "chunks") else series
+    codes = coded.indices.cast("int64").fill_null(len(coded.dictionary))
+    return Text(np.asarray(codes), [*map(label, coded.dictionary.to_pylist()), None], declared=True)
 
 
 def _from_polars_text(series: Any, declared: bool) -> Text:
@@ -171,7 +185,10 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any], declared: bool) -> Co
     if present and all(isinstance(value, datetime.date | np.datetime64) for value in present):
         return np.array([in_utc(value) for value in distinct], "datetime64[us]")[codes]
     if present and all(isinstance(value, datetime.time) for value in present):
-        seconds = [v and 3600 * v.hour + 60 * v.minute + v.second for v in distinct]
+        day = datetime.datetime.min
+        distinct = present = [v and day.combine(day, v, None) - day for v in distinct]
+    if present and all(isinstance(value, datetime.timedelta | None) for value in present):
+        seconds = [None if value is None else value.total_seconds() for value in distinct]
         return np.array(seconds, np.float64)[codes]
     return Text(codes, [label(value) for value in distinct], declared)
 

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.metrics import roc_auc_score
 
 from sciforest import Blend, FairCutForest, IForest, SCiForest
+from sciforest.data.frames import as_table
 
 forests = pytest.mark.parametrize("forest", [SCiForest, IForest, FairCutForest, Blend])
 START = np.datetime64("2024-03-01", "us")
@@ -230,3 +232,25 @@ def test_what_is_no_table_of_values_is_named():
         IForest().fit(pl.LazyFrame({"a": [1, 2, 3]}))
     with pytest.raises(TypeError, match="column 'a'"):
         IForest().fit(pd.DataFrame({"a": [[1], [2], [3]]}))
+
+
+@pytest.mark.parametrize(
+    "wrap", [dict, pa.table, lambda X: pa.table(X).to_pandas(types_mapper=pd.ArrowDtype)]
+)
+def test_arrow_columns_keep_their_gaps_and_kinds(wrap):
+    X = {
+        "code": pa.chunked_array([pa.array(part).dictionary_encode() for part in ([7, None], [9])]),
+        "day": pa.array([datetime.date(2024, 3, 1), None, datetime.date(2024, 3, 2)]),
+        "took": pa.array([datetime.timedelta(0), None, datetime.timedelta(seconds=1.5)]),
+        "clock": pa.array([datetime.time(0), None, datetime.time(0, 0, 1, 500_000)]),
+    }
+    code, day, took, clock = as_table(wrap(X)).data
+    assert code.declared and [code.labels[k] for k in code.codes] == ["7", None, "9"]
+    assert_array_equal(day, np.array(["2024-03-01", "NaT", "2024-03-02"], "M8[us]"))
+    assert_array_equal([took, clock], [[0, np.nan, 1.5]] * 2)
+
+
+def test_timedelta_objects_and_wide_integers_are_numbers():
+    took = [datetime.timedelta(0), None, datetime.timedelta(seconds=2)]
+    X = {"took": pd.Series(took, dtype=object), "n": pl.Series([0, None, 2], dtype=pl.Int128)}
+    assert_array_equal(as_table(X).data, [[0, np.nan, 2]] * 2)
