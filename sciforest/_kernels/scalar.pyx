@@ -1,5 +1,6 @@
 """The kernels that wide vectors do not help. Built once, for every processor."""
 
+include "cells.pxi"
 include "checks.pxi"
 include "cpu.pxi"
 include "histogram.pxi"

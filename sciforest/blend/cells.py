@@ -85,9 +85,9 @@ def sign_events(
     ascending: np.ndarray, surprise: Callable[[int, int], float]
 ) -> tuple[float, float]:
     """The surprise of a negative value, and of a positive one. Zeros side with the positive."""
-    n, negative = len(ascending), ascending.searchsorted(0)
+    n, negative = len(ascending), int(ascending.searchsorted(0))
     if 2 * negative > n:
-        return 0.0, surprise(n - ascending.searchsorted(0, "right"), n)
+        return 0.0, surprise(n - int(ascending.searchsorted(0, "right")), n)
     return surprise(negative, n), 0.0
 
 

@@ -136,6 +136,7 @@ read_options = option_group(
     ReadOptions,
     click.option("--separator", metavar="CHAR", callback=_separator, help="Cell separator."),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
+    click.option("--quotes/--no-quotes", default=None, help="Whether quotes enclose cells."),
     number("--skip", click.IntRange(0), "Lines to skip above the table."),
     click.option(
         "--decimal",

@@ -10,6 +10,7 @@ from sciforest.backends import COMPILED, Backend, threads
 from sciforest.core.thresholds import Calibration
 from sciforest.data.encoding import Encoded, Encoder
 from sciforest.data.frames import as_table
+from sciforest.data.reading import Reading
 from sciforest.data.source import LocalSource, Work
 from sciforest.data.table import Table
 from sciforest.methods import method_class, title_of
@@ -99,6 +100,7 @@ class Model(Saved):
     scorer: Scorer
     threshold: float  # a row that scores above this is an anomaly
     calibration: Calibration | None  # None in a format 1 model
+    readings: tuple[Reading, ...] = ()  # of the columns, if they came from a file
 
     def score(self, X: Any, backend: Backend = COMPILED) -> np.ndarray:
         encoder, scorer = self.encoder, self.scorer

@@ -1,5 +1,6 @@
 """Why rows stand out: the columns to blame, and what was expected in each."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +37,16 @@ class Expected(NamedTuple):
 class Reasons:
     """Some rows, examined. Arrays are rows x columns; text is made only when it is asked for."""
 
-    def __init__(self, model: Model, X: Any, backend: Backend, only_kinds: bool = False) -> None:
+    def __init__(
+        self,
+        model: Model,
+        X: Any,
+        backend: Backend,
+        only_kinds: bool = False,
+        unread: Mapping[tuple[int, int], str] | None = None,
+    ) -> None:
+        """`unread` says, by row and column, what is wrong with cells that became gaps."""
+        self._unread = unread or {}
         schema, table = model.encoder.schema, as_table(X)
         source = model.source(table)
         self.names = schema.names or table.names or [f"column {j}" for j in range(table.n_columns)]
@@ -65,6 +75,11 @@ class Reasons:
         else:
             self.leading = leading_columns(self.oddness, ODD)
             self.leading[~self.ways.any(axis=1)] = -1
+
+        for i, j in self._unread:
+            others = [k for k in self.leading[i].tolist() if k != j and (i, k) in self._unread]
+            self.leading[i] = [j, *others, *[-1] * N_REASONS][: self.leading.shape[1]]
+            self.ways[i, j] = Way.MISSING
 
         # Expectations are costly, and cannot change the kind of a row led by an unusual cell.
         asked = np.flatnonzero((self._ways_of(self.leading)[:, 0] == 0) | (not only_kinds))
@@ -100,7 +115,11 @@ class Reasons:
         """Row i's reasons in words. Ordinary cells are named only if they lead, and as such."""
         columns = [j for j in self.named[i].tolist() if j >= 0]
         ordinary = [j for j in columns if not self.ways[i, j]]
-        texts = [f"{self._cell(i, j)}, {self._remark(i, j)}" for j in columns if j not in ordinary]
+        texts = [
+            self._unread.get((i, j)) or f"{self._cell(i, j)}, {self._remark(i, j)}"
+            for j in columns
+            if j not in ordinary
+        ]
         if not is_flagged or columns[:1] != ordinary[:1]:
             return texts
         if not columns:

@@ -1,7 +1,7 @@
 """Rows that stay on the workers until a method asks for some of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import dask
@@ -142,12 +142,7 @@ def _widest(*ranges: Any) -> _Extremes:
 
 
 def _join(*parts: Table) -> Table:
-    data: Any
-    if all(isinstance(part.data, np.ndarray) for part in parts):
-        data = _stack(*(part.data for part in parts))
-    else:
-        data = [_stack(*(part.column(j) for part in parts)) for j in range(parts[0].n_columns)]
-    return replace(parts[0], data=data, n_rows=sum(part.n_rows for part in parts))
+    return Table.joined(parts)
 
 
 def _stack(*arrays: Any) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Rows in memory, as one numeric matrix or as columns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -50,8 +52,29 @@ class Table:
         )
         return Table(data, n_rows, self.n_columns, self.names)
 
+    @staticmethod
+    def joined(parts: Sequence["Table"]) -> "Table":
+        """The rows of tables that have the same columns, end to end."""
+        first, n_rows = parts[0], sum(part.n_rows for part in parts)
+        if len(parts) == 1:
+            return first
+        if all(isinstance(part.data, np.ndarray) for part in parts):
+            return replace(first, data=np.concatenate([p.data for p in parts]), n_rows=n_rows)
+        columns = [_joined([part.column(j) for part in parts]) for j in range(first.n_columns)]
+        return replace(first, data=columns, n_rows=n_rows)
+
     def describe(self, j: int) -> str:
         return describe(self.names, j)
+
+
+def _joined(parts: list[Any]) -> Column:
+    if not isinstance(parts[0], Text):
+        return np.concatenate(parts)
+    places: dict[str | None, int] = {}
+    codes = [
+        np.array([places.setdefault(x, len(places)) for x in p.labels])[p.codes] for p in parts
+    ]
+    return Text(np.concatenate(codes), list(places), parts[0].declared)
 
 
 def describe(names: tuple[str, ...] | None, j: int) -> str:

@@ -4,21 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
-from sciforest.files.dates import date_readings
-from sciforest.files.features import FEATURE_TYPES, Feature
+from sciforest.data.reading import Reading
+from sciforest.files.dates import UnknownZone
+from sciforest.files.features import Feature
 from sciforest.files.file_table import FileColumn, FileTable
 from sciforest.files.options import ColumnOptions
-from sciforest.files.profiles import Profile, profile_columns
+from sciforest.files.profiles import Profile, counted_unit, profile_columns
 
 TIMESTAMP = "the row's timestamp"
 IDENTIFIER = "an ID"
 _LABEL = "looks like a label; see --label"
 
 _ID_NAME = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|(serial|row|record|line) (no|nr|num|number)")
-_CODE_NAME = re.compile(r"(.* )?(code|zip|zipcode|postcode|status|(s|d|ds|src|dst)?port)")
+_CODE_NAME = re.compile(
+    r"(.* )?(code|zip|zipcode|postcode|status|(s|d|ds|src|dst)?port)|.+ (no|nr)"
+)
 _ROW_NAME = re.compile(r"|index|idx|row|no|nr|unnamed 0|index level 0")
 _TIME_NAME = re.compile(r"(.* )?(timestamp|datetime|date|ts|epoch|unixtime|s?time|at|when)( \w+)?")
 _DAY_NAME = re.compile(r"date|^(timestamp|when)$| at$")
@@ -31,8 +35,8 @@ _CLASS_NAME = re.compile(r"class|classification|target|y|outcome|verdict")
 _NORMAL_WORD = re.compile(r"(normal|benign|inlier)\.?", re.I)
 _VERDICT_WORD = re.compile(rf"(?!abnormal)({_VERDICT}|malignant)\.?", re.I)
 _RESULT_NAME = re.compile(r"(is_anomaly|anomaly_(score|reason_\d|reasons|p_value|group))(_\d+)?")
-# 1990 to 2100 as a spreadsheet's days, and as seconds, milli-, micro- and nanoseconds since 1970.
-_TIME_RANGES = [(32_874, 73_051), *((6.3e8 * 1000**k, 4.1e9 * 1000**k) for k in range(4))]
+_STAMP_NAMES = ("timestamp", "ts", "date", "datetime", "time", "epoch")
+_SENTINEL = re.compile(r"-(1|\d00+|3276[78])|-?9{2,}|65535")
 _FEWEST_TO_JUDGE = 10
 
 
@@ -64,8 +68,10 @@ def judge_columns(table: FileTable, options: ColumnOptions) -> Choice:
         for names in (options.columns, options.ignore, options.categorical)
     )
     label = table.column(options.label) if options.label else None
-    profiles = profile_columns(table, table.columns)
-    n_dates = sum(_holds_times(profile) for profile in profiles if profile.cells)
+    profiles = profile_columns(
+        table, ignored | categorical | (wanted and {*table.columns} - wanted)
+    )
+    n_dates = sum(map(_holds_times, profiles))
     choice = Choice()
     for profile in profiles:
         column = profile.column
@@ -83,8 +89,14 @@ def judge_columns(table: FileTable, options: ColumnOptions) -> Choice:
             choice.left_out[column] = reason
             continue
         is_code = column in categorical or _is_code(profile)
-        kind = "category" if is_code else profile.kind
-        choice.features.append(FEATURE_TYPES[kind](table, profile, column.name))
+        kind = (
+            "category"
+            if is_code
+            else "datetime"
+            if _holds_times(profile) and not wanted
+            else profile.kind
+        )
+        choice.features.append(Feature(column, profile.reading(column.name, kind)))
         if not is_code:
             choice.notes += _caveats(profile)
         if not (wanted or column in categorical) and _may_be_label(profile):
@@ -94,17 +106,23 @@ def judge_columns(table: FileTable, options: ColumnOptions) -> Choice:
     return choice
 
 
-def match_columns(table: FileTable, names: Sequence[str], kinds: Sequence[str]) -> Choice:
+def match_columns(
+    table: FileTable, names: Sequence[str], kinds: Sequence[str], saved: Sequence[Reading] = ()
+) -> Choice:
     """Read a fitted model's columns as the kinds it learned, whatever they look like here."""
     columns = [table.column(name) for name in names]
     uses = Counter(columns)
     for name, column in zip(names, columns, strict=True):
         if uses[column] > 1 and column.name != name:
             raise ValueError(f"{table.name} has no column {name!r}, only {column.name!r}")
-    profiles = profile_columns(table, table.columns)
+    profiles, readings = (
+        profile_columns(table, {*table.columns} - uses.keys()),
+        {r.name: r for r in saved},
+    )
     choice = Choice()
     for name, kind, column in zip(names, kinds, columns, strict=True):
-        choice.features.append(FEATURE_TYPES[kind](table, profiles[column.index], name))
+        reading = profiles[column.index].reading(name, kind, readings.get(name))
+        choice.features.append(Feature(column, reading))
     for profile in profiles:
         if profile.column not in uses:
             reason = _reason_to_leave_out(table, profile, n_dates=1)
@@ -124,6 +142,7 @@ def named_columns(table: FileTable, lists: Sequence[str]) -> set[FileColumn]:
     }
 
 
+@lru_cache(4)
 def _words(column: FileColumn) -> str:
     """A heading as lower-case words: "userID" and "user_id" give "user id"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.heading)
@@ -132,7 +151,7 @@ def _words(column: FileColumn) -> str:
 
 def _reason_to_leave_out(table: FileTable, profile: Profile, n_dates: int) -> str | None:
     column, name = profile.column, _words(profile.column)
-    if not profile.cells:
+    if not profile.n_cells:
         return "empty"
     if column.storage == "nested":
         return "nested values"
@@ -140,8 +159,9 @@ def _reason_to_leave_out(table: FileTable, profile: Profile, n_dates: int) -> st
         return "an earlier result"
     if _is_label(table, profile, name):
         return _LABEL
-    if profile.kind == "datetime":
-        return TIMESTAMP if n_dates == 1 or _dates_are_in_order(table, profile) else None
+    if _holds_times(profile):
+        is_stamp = n_dates == 1 or (profile.kind == "number" and name in _STAMP_NAMES)
+        return TIMESTAMP if is_stamp or _dates_are_in_order(profile) else None
     if profile.kind == "number":
         return _reason_for_numbers(profile, name)
     if len(profile.cells) >= _FEWEST_TO_JUDGE and _distinct_share(profile) > 0.5:
@@ -155,9 +175,14 @@ def _reason_to_leave_out(table: FileTable, profile: Profile, n_dates: int) -> st
 
 def _holds_times(profile: Profile) -> bool:
     name = _words(profile.column)
-    if profile.kind == "number" and _TIME_NAME.fullmatch(name):
-        return _reason_for_numbers(profile, name) == TIMESTAMP
-    return profile.kind == "datetime"
+    if not profile.n_cells or profile.kind != "number":
+        return bool(profile.n_cells) and profile.kind == "datetime"
+    if not _TIME_NAME.fullmatch(name) or len(values := profile.values) < 3:
+        return False
+    unit, is_day = counted_unit(values.min()), _DAY_NAME.search(name)
+    if not unit or unit != counted_unit(values.max()) or (unit == "days" and not is_day):
+        return False
+    return bool(is_day or "timestamp" in name or name in _STAMP_NAMES or _is_in_order(values))
 
 
 def _is_label(table: FileTable, profile: Profile, name: str) -> bool:
@@ -203,13 +228,6 @@ def _reason_for_numbers(profile: Profile, name: str) -> str | None:
     enough = 0.5 if _ID_NAME.fullmatch(name) else 0.999
     if is_name_of_id and _is_whole(profile) and _distinct_share(profile) > enough:
         return IDENTIFIER
-    if _TIME_NAME.fullmatch(name) and any(
-        low <= values.min() and values.max() <= high
-        for low, high in _TIME_RANGES[0 if _DAY_NAME.search(name) else 1 :]
-    ):
-        is_plainly_time = "timestamp" in name or name in ("ts", "date", "datetime", "time", "epoch")
-        if is_plainly_time or _is_in_order(values):
-            return TIMESTAMP
     if _CLOCK_NAME.fullmatch(name) and _is_evenly_spaced(values, np.asarray(profile.rows)):
         return TIMESTAMP
     return None
@@ -227,7 +245,7 @@ def _is_code(profile: Profile) -> bool:
     """Whole numbers that name things, such as sensor_id or status_code, have no order."""
     name = _words(profile.column)
     is_named = _ID_NAME.fullmatch(name) or _CODE_NAME.fullmatch(name)
-    if not is_named or profile.kind != "number" or not profile.cells:
+    if not is_named or profile.kind != "number" or not profile.n_cells:
         return False
     return (
         _is_whole(profile) and _distinct_share(profile) <= 0.5 and not re.search(" (of|per) ", name)
@@ -248,12 +266,32 @@ def _is_evenly_spaced(values: np.ndarray, rows: np.ndarray) -> bool:
     return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.05 * usual) >= 0.9)
 
 
-def _dates_are_in_order(table: FileTable, profile: Profile) -> bool:
-    readings = table.fetch(date_readings(table, profile.column, profile.rows), profile.rows)
-    return any(_is_in_order(np.ma.compressed(dates)) for dates in readings)
+def _dates_are_in_order(profile: Profile) -> bool:
+    if profile.kind == "number":
+        return _is_in_order(profile.values)
+    try:
+        return any(_is_in_order(t[~np.isnat(t)]) for t in profile.time_readings().values())
+    except UnknownZone:  # whatever the zone is, it keeps the order
+        return list(profile.cells) == sorted(profile.cells)
+
+
+def _sentinel(values: np.ndarray) -> float | None:
+    """A value such as -999 that many rows hold, far from all the others."""
+    for end in (values.min(), values.max()) if len(values) >= 50 else ():
+        if _SENTINEL.fullmatch(f"{end:.0f}") and end % 1 == 0 and np.sum(values == end) >= 3:
+            rest = values[values != end]
+            if len(set(rest[:200])) > 10 and abs(end - rest).min() > np.ptp(rest):
+                return float(end)
+    return None
 
 
 def _caveats(profile: Profile) -> list[str]:
+    if profile.kind == "number" and (sentinel := _sentinel(profile.values)):
+        share = np.mean(profile.values == sentinel)
+        return [
+            f"{profile.column.name} is {sentinel:.0f} in {share:.1%} of the rows, far from other "
+            f"values. If that means a gap, give --missing {sentinel:.0f}"
+        ]
     if profile.kind == "number" and (abs(profile.values) < 2**53).all():
         return []
     name, values = profile.column.name, profile.numbers

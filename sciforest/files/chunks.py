@@ -1,10 +1,10 @@
-"""A run of a stream's rows, with every cell as text and the line on which each row starts."""
+"""A run of a stream's rows, and the line on which each starts."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-Complaint = tuple[int, str]  # a line's number, and what is wrong with it
+from sciforest.files.cells import Cells, of_columns
 
 
 @dataclass
@@ -12,24 +12,29 @@ class CellChunk:
     """Rows that all have the same columns."""
 
     lines: Sequence[int]
-    columns: dict[str, Sequence[str]]
+    whole: Cells
+    places: dict[str, int]
 
     def __getitem__(self, rows: slice) -> "CellChunk":
-        return CellChunk(self.lines[rows], {n: cells[rows] for n, cells in self.columns.items()})
+        return CellChunk(self.lines[rows], self.whole[rows], self.places)
 
     @property
     def names(self) -> Collection[str]:
-        return self.columns.keys()
+        return self.places.keys()
+
+    def cells(self, names: Sequence[str]) -> Cells:
+        """These columns at least, each in its place in the header."""
+        return self.whole
 
     def column(self, name: str) -> Sequence[str]:
-        return self.columns[name]
+        return self.whole.texts(self.places[name])
 
     def records(self) -> list[dict[str, str]]:
-        rows = zip(*self.columns.values(), strict=True)
-        return [dict(zip(self.columns, row, strict=True)) for row in rows]
+        rows = zip(*map(self.column, self.places), strict=True)
+        return [dict(zip(self.places, row, strict=True)) for row in rows]
 
     def cells_outside(self, known: Collection[str]) -> Iterator[tuple[str, str]]:
-        return ((n, cell) for n in self.columns if n not in known for cell in self.columns[n])
+        return ((n, cell) for n in self.places if n not in known for cell in self.column(n))
 
 
 @dataclass
@@ -46,6 +51,9 @@ class ObjectChunk:
     @cached_property
     def names(self) -> Collection[str]:
         return set().union(*self.objects)
+
+    def cells(self, names: Sequence[str]) -> Cells:
+        return of_columns(list(map(self.column, names)))
 
     def column(self, name: str) -> Sequence[str]:
         return [row.get(name, "") for row in self.objects]

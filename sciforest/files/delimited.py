@@ -1,130 +1,173 @@
-"""Stage CSV, TSV and their kin, with every cell as text."""
+"""Turn delimited lines into rows. A malformed line costs only itself.
 
-import csv
+How a line is read never depends on which other lines happen to arrive with it. The kernel takes
+the lines that are plainly one row each, and the rules here take the others.
+"""
+
 import re
-from collections import deque
-from contextlib import suppress
-from dataclasses import replace
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
-import duckdb
+from sciforest._kernels.scalar import Splitter
+from sciforest.files.cells import MAX_LINE, Complaint, Parsed, pack
+from sciforest.files.layout import is_comment, is_value
 
-from sciforest.files.file_table import FileTable, literal, path_sql
-from sciforest.files.layout import Layout, find_layout
-
-TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
+LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
+COMMENT = "is a comment"
+_ROWS_THAT_END_A_QUOTE = 3
 
 
-def stage_delimited(table: FileTable, path: Path, head: str) -> None:
-    """Stage the UTF-8 file at `path`, which starts with `head`."""
-    csv.field_size_limit(max(csv.field_size_limit(), len(head)))
+class Malformed(Exception):
+    """What is wrong with a line."""
+
+
+class TwoReadings(ValueError):
+    pass
+
+
+def decoded(line: bytes) -> str:
+    if len(line) > MAX_LINE:
+        raise Malformed(f"is longer than the limit of {MAX_LINE:,} bytes")
     try:
-        layout = find_layout(head, table.options)
-    except (ValueError, csv.Error) as error:
-        raise ValueError(f"cannot read {table.name}: {error}") from error
-    if _starts_regularly(head, layout):
-        with suppress(duckdb.Error):
-            table.stage(_query(path, layout, "parallel = true"), layout.headings)
-    if not table.columns:
-        # DuckDB's lenient mode would take mixed line ends, but it drops text around stray quotes.
-        tidy = _tidy_copy(table, path, layout, head)
-        # Rows can be padded in parallel only while no cell holds a line break.
-        settings = r"parallel = false, new_line = '\r\n'"
-        table.stage(_query(tidy, replace(layout, skip=0), settings), layout.headings)
-    table.separator = layout.separator
-    table.notes += layout.notes
-    _refuse_ragged_rows(table)
-    _set_totals_aside(table)
+        return line.decode()
+    except UnicodeError:
+        raise Malformed("is in another encoding (see --encoding)") from None
 
 
-def _starts_regularly(head: str, layout: Layout) -> bool:
-    """Whether DuckDB will count the lines to skip as we do. Further down, it reports oddities."""
-    mark = re.escape(layout.separator)
-    cell = rf'(?:"[^"\r\n]*"|[^"\r\n{mark}]*)'
-    end = "\r\n" if "\r" in head else "\n"
-    lines = head.split(end, layout.skip + 1)[: layout.skip + 1]
-    return all(re.fullmatch(f"{cell}(?:{mark}{cell})*", line) for line in lines)
+def complaint(number: int, line: bytes, problem: Exception) -> Complaint:
+    return number, f"{line[:240].decode(errors='replace').strip()[:60]!r} {problem}; skipped"
 
 
-def _query(path: Path, layout: Layout, settings: str) -> str:
-    """An empty cell is '' and an absent one NULL; spare columns catch rows that are too long."""
-    width = len(layout.headings)
-    names = [f"c{i}" for i in range(max(width, layout.widest) + 1)]
-    types = ", ".join(f"{name}: 'VARCHAR'" for name in names)
-    too_long = f"trim(concat({', '.join(names[width:])})) <> ''"
-    return f"""
-        SELECT {", ".join(names[:width])}, c{width - 1} IS NULL OR {too_long} AS ragged
-        FROM read_csv({path_sql(path)}, columns = {{{types}}}, delim = {literal(layout.separator)},
-            skip = {layout.skip}, header = false, auto_detect = false, quote = '"', escape = '"',
-            nullstr = chr(10), allow_quoted_nulls = false, null_padding = true,
-            {settings}, compression = 'none', hive_partitioning = false)
-        WHERE CASE WHEN ascii(c0) > 32 THEN true ELSE trim(concat({", ".join(names)}), ' \t') <> ''
-            END
-    """
+class Delimited:
+    """With `quotes` None, a quote opens a cell unless the lines around it show otherwise."""
 
-
-def _tidy_copy(table: FileTable, path: Path, layout: Layout, head: str) -> Path:
-    """The data rows with one kind of line end and with regular quoting."""
-    tidy, width = table.scratch / "tidy", len(layout.headings)
-    dialect: dict[str, Any] = {
-        "delimiter": layout.separator,
-        "skipinitialspace": f'{layout.separator} "' in head,
-    }
-    mark = re.escape(layout.separator)
-    padding = "" if layout.separator == " " else rf"(?: +(?={mark}|[\r\n]|$))?"
-    quoted_cell = re.compile(rf'(?:^|(?<={mark}))( *"(?:[^"]|"")*+"?){padding}')
-    with (
-        path.open(encoding="utf-8-sig", newline="") as source,
-        tidy.open("w", encoding="utf-8", newline="") as sink,
-    ):
-        above = csv.reader(source, **dialect)
-        deque(islice(above, layout.skip), maxlen=0)
-        line = 0
-        # A line that continues a quoted cell is all text, so it is left alone.
-        lines = (
-            quoted_cell.sub(r"\1", text) if number == line and '" ' in text else text
-            for number, text in enumerate(source)
+    def __init__(
+        self, separator: str, headings: Sequence[str], quotes: bool | None, is_live: bool
+    ) -> None:
+        self._separator, self._headings, self._width = separator, list(headings), len(headings)
+        self._quotes, self._is_live = quotes, is_live
+        code = ord(separator) if separator.isascii() else 0xFD
+        self._splitter = Splitter(code, self._width, quotes is not False, pack([headings])[:-1])
+        mark, is_space = re.escape(separator), separator == " "
+        end = rf"{'' if is_space else ' *'}(?={mark}|\Z)"
+        quoted = rf' *"((?:[^"]|"")*+)"{end}| *"((?:[^"\\]|\\.)*+)"{end}'
+        kinds = quoted if quotes is not False else "(?!)()|(?!)()"
+        self._cell = re.compile(
+            rf"(?:{kinds}|{' *' * is_space}([^{mark}\r\n]*))({mark}|\Z|[\r\n])", re.S
         )
-        records = csv.reader(lines, strict=True, **dialect)
-        writer = csv.writer(sink, delimiter=layout.separator, quoting=csv.QUOTE_ALL)
-        try:
-            for record in records:
-                if len(record) > width:
-                    record[width:] = ["".join(record[width:])]
-                writer.writerow(record)
-                line = records.line_num
-        except csv.Error as error:
-            raise ValueError(
-                f"{table.name}, line {above.line_num + line + 1}: a cell that opens with a quote "
-                f"must close with one, and any quote inside it must be doubled ({error})"
-            ) from error
-    return tidy
+        self._opened = re.compile(r' *"(?:[^"]|"")*+\Z')
+
+    def parse(self, data: bytes, first_line: int, final: bool) -> Parsed:
+        """`data` holds whole lines."""
+        is_sound = len(data) <= MAX_LINE and _is_utf8(data)
+        parts, at, number = [], 0, first_line
+        lines: list[int] = []
+        skipped: list[Complaint] = []
+        remarks: list[Complaint] = []
+        while at < len(data):
+            if is_sound:
+                packed, n_rows, stop = self._splitter.split(data, at)
+                if stop == len(data) and not at:
+                    return Parsed(packed, range(number, number + n_rows), stop, n_rows, [], [])
+                parts.append(packed)
+                lines += range(number, number + n_rows)
+                number += n_rows
+                if (at := stop) == len(data):
+                    break
+            line = _line_at(data, at)
+            try:
+                if not (found := self._record(data, at, number, final, remarks)):
+                    break
+                cells, size, n_lines = found
+                if cells and is_comment(cells[0]) and not self._is_row(cells):
+                    remarks.append((number, COMMENT))
+                elif "".join(cells).strip():
+                    parts.append(pack([self._fitted(cells)]))
+                    lines.append(number)
+            except Malformed as problem:
+                skipped.append(complaint(number, line, problem))
+                size, n_lines = len(line), 1
+            at, number = at + size, number + n_lines
+        return Parsed(b"".join(parts), lines, at, number - first_line, skipped, remarks)
+
+    def _cells(self, text: str) -> tuple[list[str], bool]:
+        """A quote that closes badly, or not at all, is text. Also says if one is still open."""
+        cells, at, is_open, text = [], 0, False, text.removesuffix("\n").removesuffix("\r")
+        while True:
+            match = self._cell.match(text, at)
+            assert match
+            doubled, escaped, bare, separator = match.groups()
+            if bare is not None:
+                is_open = is_open or bool('"' in bare and self._opened.match(text, at))
+                cells.append(bare)
+            else:
+                cells.append(
+                    escaped.replace('\\"', '"') if doubled is None else doubled.replace('""', '"')
+                )
+            if separator != self._separator:  # after a line end outside quotes, there is no row
+                return [] if separator else cells, is_open and self._quotes is not False
+            at = match.end()
+
+    def _record(
+        self, data: bytes, start: int, number: int, final: bool, remarks: list[Complaint]
+    ) -> tuple[list[str], int, int] | None:
+        """The cells, bytes and lines of the record that starts here; None if more must come."""
+        first = _line_at(data, start)
+        alone, is_open = self._cells(decoded(first))
+        if not is_open or is_comment(alone[0]):
+            return alone, len(first), 1
+        needs_value = any(map(is_value, alone))
+        end, n_lines, n_rows, in_a_row = start + len(first), 1, 0, 0
+        while end < len(data) and end - start <= MAX_LINE and in_a_row < _ROWS_THAT_END_A_QUOTE:
+            line = _line_at(data, end)
+            end, n_lines, text = end + len(line), n_lines + 1, line.decode(errors="replace")
+            if self._quotes is None and text.strip():
+                is_row = self._is_row(self._cells(text)[0], needs_value)
+                n_rows, in_a_row = n_rows + is_row, (in_a_row + 1) * is_row
+            if '"' not in text.replace('""', ""):
+                continue
+            whole, is_open = self._cells(data[start:end].decode(errors="replace"))
+            if is_open:
+                continue
+            if not self._fits(whole):
+                break
+            if not (n_rows and self._fits(alone)):
+                return self._cells(decoded(data[start:end]))[0], end - start, n_lines
+            if self._separator != "\t" and not self._is_live:
+                raise TwoReadings(
+                    f"line {number} opens a quote that line {number + n_lines - 1} closes, so "
+                    "those lines could be one row or several. Give --quotes or --no-quotes"
+                )
+            break
+        else:
+            if end == len(data) and not final and in_a_row < _ROWS_THAT_END_A_QUOTE:
+                return None
+        if not self._fits(alone):
+            raise Malformed("has a quote that does not close")
+        remarks.append((number, "has a quote that does not close, which is read as text"))
+        return alone, len(first), 1
+
+    def _fits(self, cells: list[str]) -> bool:
+        return len(cells) >= self._width and not "".join(cells[self._width :]).strip()
+
+    def _is_row(self, cells: list[str], needs_value: bool = True) -> bool:
+        return self._fits(cells) and (not needs_value or any(map(is_value, cells)))
+
+    def _fitted(self, cells: list[str]) -> list[str]:
+        if not self._fits(cells):
+            raise Malformed(f"has {len(cells)} cell(s), not {self._width}")
+        if [cell.lstrip("\ufeff") for cell in cells[: self._width]] == self._headings:
+            raise Malformed("repeats the header")
+        return cells[: self._width]
 
 
-def _refuse_ragged_rows(table: FileTable) -> None:
-    (row,) = table.one("SELECT min(rowid) FROM cells WHERE ragged")
-    if row is not None:
-        cells = [text for (text,) in table.texts(table.columns[:4], range(row, row + 1))]
-        start = (table.separator or "").join(filter(None, cells))[:60]
-        raise ValueError(
-            f"{table.name}, row {row + 1}, which starts {start!r}, does not have the table's "
-            f"{len(table.columns)} cell(s). Look there for a missing or extra {table.separator!r}; "
-            "if the table itself was misread, give --separator or --skip"
-        )
+def _line_at(data: bytes, start: int) -> bytes:
+    match = LINE.match(data, start)
+    assert match
+    return match[0]
 
 
-def _set_totals_aside(table: FileTable) -> None:
-    """A last row of totals stays in the output, but is neither learned from nor scored."""
-    if table.n_rows < 3:
-        return
-    last = table.texts(table.columns, range(table.n_rows - 1, table.n_rows))
-    column, text = next(
-        (column, text) for column, (text,) in zip(table.columns, last, strict=True) if text.strip()
-    )
-    if TOTAL.fullmatch(text.strip()):
-        (uses,) = table.one(f"SELECT count(*) FROM cells WHERE {column.sql} = {literal(text)}")
-        if uses == 1:
-            table.n_rows -= 1
-            table.notes.append(f"The last row, {text.strip()!r}, holds totals and is not scored")
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeError:
+        return False

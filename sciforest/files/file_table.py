@@ -1,38 +1,23 @@
-"""A file's cells, unchanged, in a private database that spills to disk."""
+"""A file's cells, unchanged, as packed rows that spill to disk."""
 
-import glob
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
-from pathlib import Path
-from typing import Any
+from itertools import pairwise
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
-import duckdb
 import numpy as np
 
+from sciforest.files.cells import MAX_COLUMNS, Cells
 from sciforest.files.options import ReadOptions
 
-# A span of row indices, or ascending row indices.
-RowIds = range | np.ndarray
+RowIds = range | np.ndarray  # a span of row indices, or ascending row indices
 
-_MEMORY_MB = 350
-_MAX_THREADS = 4
-_NUMBER_TYPES = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
-_TIME_TYPES = re.compile(r"DATE|TIMESTAMP(_\w+| WITH TIME ZONE)?")
-_NESTED_TYPES = re.compile(r".*\]|(STRUCT|MAP|UNION)\(.*|BLOB")
-
-
-def literal(text: str) -> str:
-    """`text` as an SQL string."""
-    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
-
-
-def path_sql(path: Path) -> str:
-    """One file's path as an SQL string: DuckDB would take "day[1].csv" for a pattern."""
-    return literal(glob.escape(str(path.absolute())))
+_MEMORY_BYTES = 2**28
+_PIECE_BYTES, _PIECE_CELLS, _PIECE_ROWS = 2**23, 2**21, 2**17
 
 
 def name_key(name: str) -> str:
@@ -41,12 +26,12 @@ def name_key(name: str) -> str:
 
 
 def unused_name(name: str, taken: set[str]) -> str:
-    """`name`, numbered if `taken` has it in any letter case. The result is added to `taken`."""
+    """`name`, numbered if `taken` has it. The result is added to `taken`."""
     candidate, copy = name, 1
-    while candidate.lower() in taken:
+    while candidate in taken:
         copy += 1
         candidate = f"{name}_{copy}"
-    taken.add(candidate.lower())
+    taken.add(candidate)
     return candidate
 
 
@@ -62,108 +47,112 @@ class FileColumn:
     index: int
     name: str
     heading: str
-    sql_type: str
-
-    @property
-    def sql(self) -> str:
-        # Users' names never reach a query as identifiers.
-        return f"c{self.index}"
-
-    @property
-    def text_sql(self) -> str:
-        return self.sql if self.sql_type == "VARCHAR" else f"CAST({self.sql} AS VARCHAR)"
-
-    @cached_property
-    def storage(self) -> str:
-        """One of "number", "datetime", "nested" and "text"."""
-        if _NESTED_TYPES.fullmatch(self.sql_type):
-            return "nested"
-        if _NUMBER_TYPES.fullmatch(self.sql_type):
-            return "number"
-        return "datetime" if _TIME_TYPES.fullmatch(self.sql_type) else "text"
+    storage: str = (
+        "text"  # or what the file's type says: "number", "datetime", "category", "nested"
+    )
 
 
 class FileTable:
-    """The SQL table `cells`, with columns c0, c1, ... and the row's index as its rowid."""
-
-    def __init__(self, name: str, scratch: Path, options: ReadOptions, jobs: int) -> None:
-        self.name = name
-        self.scratch = scratch
-        self.options = options
+    def __init__(self, name: str, options: ReadOptions) -> None:
+        self.name, self.options = name, options
         self.columns: list[FileColumn] = []
-        self._by_name: dict[str, FileColumn] = {}
-        self._by_key: dict[str, list[FileColumn]] = {}
-        self.n_rows = 0
+        self.n_rows = 0  # but for a last row of totals
         self.notes: list[str] = []
         self.separator: str | None = None
         self.decimal = "."
-        self.has_json_source = False
-        self._threads = min(jobs, _MAX_THREADS)
-        self.db = duckdb.connect(
-            config={
-                "threads": self._threads,
-                "memory_limit": f"{_MEMORY_MB}MB",
-                "temp_directory": str(scratch / "spill"),
-                "autoinstall_known_extensions": False,
-            }
+        self.batches: Callable[[], Iterator[Any]] | None = None  # a typed source's own, from Arrow
+        self.sources: IO[bytes] | None = None  # each row's own text, if it was JSON
+        self._packed = SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
+        self._ends = [np.zeros(1, np.int64)]
+
+    def close(self) -> None:
+        for file in filter(None, [self._packed, self.sources]):
+            file.close()
+
+    def append(self, packed: bytes) -> None:
+        ends = np.flatnonzero(np.frombuffer(packed, np.uint8) == 0xFE)
+        self._ends.append(ends + (self._packed.seek(0, 2) + 1))
+        self._packed.write(packed)
+        self.n_rows += len(ends)
+
+    def keep_sources(self, texts: Sequence[str]) -> None:
+        self.sources = self.sources or SpooledTemporaryFile(_PIECE_BYTES)  # noqa: SIM115
+        self.sources.write("".join([text + "\n" for text in texts]).encode())
+
+    def name_columns(
+        self,
+        headings: Sequence[str],
+        storages: Sequence[str] | None = None,
+        names: Sequence[str] = (),
+    ) -> None:
+        if len(headings) > MAX_COLUMNS:
+            raise ValueError(
+                f"{self.name} has {len(headings):,} columns; the limit is {MAX_COLUMNS:,}"
+            )
+        described = zip(
+            names or column_names(headings),
+            headings,
+            storages or ["text"] * len(headings),
+            strict=True,
         )
-        # Searching for repeated expressions takes time in the square of the number of columns.
-        self.db.execute("SET disabled_optimizers = 'common_subexpressions,common_aggregate'")
-        self.db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self.columns = [FileColumn(j, *parts) for j, parts in enumerate(described)]
+        self._by_name = {column.name: column for column in self.columns}
+        vars(self).pop("_by_key", None)
 
-    def stage(self, query: str, headings: Sequence[str]) -> None:
-        """Fill the table from a query whose first columns are c0, c1, ..., one per heading."""
-        # Each thread holds a few blocks of every column, and those cannot spill.
-        self.db.execute(f"SET memory_limit = '{_MEMORY_MB + len(headings) * self._threads}MB'")
-        self.db.execute(f"CREATE TABLE cells AS {query}")
-        types = [str(sql_type) for sql_type in self.db.table("cells").types]
-        self.columns = [
-            FileColumn(i, name, headings[i], types[i])
-            for i, name in enumerate(column_names(headings))
-        ]
+    @cached_property
+    def _by_key(self) -> dict[str, list[FileColumn]]:
+        found: dict[str, list[FileColumn]] = {}
         for column in self.columns:
-            self._by_name[column.name] = column
-            self._by_key.setdefault(name_key(column.name), []).append(column)
-        self.n_rows = self.one("SELECT count(*) FROM cells")[0]
-
-    def one(self, query: str) -> tuple[Any, ...]:
-        """The first row of a query's result, or () if there is none."""
-        return next(iter(self.db.execute(query).fetchall()), ())
-
-    def ever_true(self, conditions: Mapping[FileColumn, str]) -> set[FileColumn]:
-        """The columns whose SQL condition holds in some row, an unscored row of totals included."""
-        found: set[FileColumn] = set()
-        # In a long table, the first rows settle most of those that will be found.
-        for where in ["rowid < 2048"] * (self.n_rows > 20_000) + ["true"]:
-            if left := [column for column in conditions if column not in found]:
-                select = ", ".join(f"bool_or({conditions[column]})" for column in left)
-                found.update(compress(left, self.one(f"SELECT {select} FROM cells WHERE {where}")))
+            found.setdefault(name_key(column.name), []).append(column)
         return found
 
-    def fetch(self, expressions: Sequence[str], rows: RowIds) -> list[np.ndarray]:
-        """One array per SQL expression, masked where it is NULL."""
-        if not expressions:
-            return []
-        select = ", ".join(f"{sql} AS e{i}" for i, sql in enumerate(expressions))
+    @property
+    def _offsets(self) -> np.ndarray:
+        if len(self._ends) > 1:
+            self._ends = [np.concatenate(self._ends)]
+        return self._ends[0]
+
+    def cells(self, rows: RowIds) -> Cells:
+        """Rows that are few enough to hold at once, such as one of `pieces`."""
         if isinstance(rows, range):
-            query = (
-                f"SELECT {select} FROM cells WHERE rowid >= {rows.start} AND rowid < {rows.stop}"
+            runs = [self._offsets[[rows.start, rows.stop]].tolist()]
+        else:
+            firsts, lasts = rows[np.diff(rows, prepend=-2) > 1], rows[np.diff(rows, append=-2) != 1]
+            runs = np.column_stack([self._offsets[firsts], self._offsets[lasts + 1]]).tolist()
+        parts = []
+        for start, stop in runs:
+            self._packed.seek(start)
+            parts.append(self._packed.read(stop - start))
+        return Cells(b"".join(parts), len(self.columns))
+
+    def pieces(self, rows: RowIds) -> list[Any]:
+        """The rows in runs that are each small enough to hold; at least one."""
+        if isinstance(rows, range):
+            reached = self._offsets[rows.start : rows.stop]
+        else:
+            reached = np.cumsum(self._offsets[rows + 1] - self._offsets[rows])
+        most, cuts = min(_PIECE_ROWS, 1 + _PIECE_CELLS // len(self.columns)), [0]
+        while (at := cuts[-1]) < len(rows):
+            cuts.append(
+                min(at + most, max(at + 1, int(reached.searchsorted(reached[at] + _PIECE_BYTES))))
             )
-            return list(self.db.execute(query).fetchnumpy().values())
-        self.db.register("picked", {"position": rows.astype(np.int64)})
-        span = f"rowid BETWEEN {rows[0]} AND {rows[-1]}" if len(rows) else "false"
-        query = f"SELECT rowid, {select} FROM cells WHERE {span} AND rowid IN (FROM picked)"
-        rowid, *arrays = self.db.execute(query).fetchnumpy().values()
-        order = np.argsort(rowid, kind="stable")
-        return [array[order] for array in arrays]
+        return [rows[start:stop] for start, stop in pairwise(cuts)] or [rows]
+
+    def spans(self, with_totals: bool = False) -> list[range]:
+        return self.pieces(range(len(self._offsets) - 1 if with_totals else self.n_rows))
 
     def texts(self, columns: Sequence[FileColumn], rows: RowIds) -> list[list[str]]:
-        """Each column's cells as text, with "" for an empty one."""
-        arrays = self.fetch([column.text_sql for column in columns], rows)
-        return [np.ma.filled(array, "").tolist() for array in arrays]
+        """Each column's cells, with "" for an empty one."""
+        found: list[list[str]] = [[] for _ in columns]
+        for cells in map(self.cells, self.pieces(rows) if columns else ()):
+            for texts, column in zip(found, columns, strict=True):
+                texts += cells.texts(column.index)
+        return found
 
-    def sample(self, size: int, seed: int = 0) -> RowIds:
+    def sample(self, size: int, seed: int = 0, most_bytes: int | None = None) -> RowIds:
         """Every row, or if there are over `size`, one at random from each of `size` stretches."""
+        if most_bytes:
+            size = min(size, max(20, int(most_bytes * self.n_rows // (self._offsets[-1] + 1))))
         if self.n_rows <= size:
             return range(self.n_rows)
         edges = np.arange(size + 1, dtype=np.int64) * self.n_rows // size
@@ -183,10 +172,3 @@ class FileTable:
         names = ", ".join(column.name for column in self.columns[:50])
         more = ", ..." if len(self.columns) > 50 else ""
         raise ValueError(f"{self.name} has no column {name!r}. Its columns are: {names}{more}")
-
-    def cell_error(self, column: FileColumn, row: int, problem: str) -> ValueError:
-        """An error that quotes one cell. Users count rows from 1, below the header."""
-        ((text,),) = self.texts([column], range(row, row + 1))
-        return ValueError(
-            f"{self.name}, row {row + 1}, column {column.name!r}: {text[:80]!r} {problem}"
-        )

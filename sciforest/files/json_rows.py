@@ -1,81 +1,124 @@
-"""Stage JSON Lines or a JSON array of objects, with a column for every key that occurs."""
+"""Turn JSON objects into rows, with a column for every key that occurs."""
 
 import json
-from pathlib import Path
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
 
-from sciforest.files.file_table import FileTable, literal, path_sql
+from sciforest.files.cells import MAX_LINE, Complaint, pack
+from sciforest.files.delimited import Malformed, complaint, decoded
+from sciforest.files.file_table import FileTable
 
-_MAX_KEYS = 10_000
+START = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+_MAX_KEYS, _MAX_DEPTH = 10_000, 32
+_FREE_CELLS, _MOST_CELLS_PER_VALUE = 10_000_000, 100
+_WORDS = {None: "", True: "true", False: "false"}
+# Numbers keep their spelling, and are read like the cells of any other file.
+_JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=True)
+_SPACE, _BETWEEN = re.compile(r"\s*"), re.compile(r"\s*(,\s*(?=[^\s\]])|\]\s*\Z)")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
-
-def stage_json(table: FileTable, path: Path, is_array: bool) -> None:
-    """Keys of nested objects become columns named "outer.inner"."""
-    table.db.execute(
-        f"CREATE TABLE objects AS SELECT json AS source FROM read_json_objects({path_sql(path)}, "
-        f"format = '{'array' if is_array else 'unstructured'}', compression = 'uncompressed', "
-        "hive_partitioning = false)"
-    )
-    (row,) = table.one("SELECT min(rowid) FROM objects WHERE NOT starts_with(source, '{')")
-    if row is not None:
-        raise ValueError(f"{table.name}, row {row + 1} is not a JSON object")
-    key_lists = _key_lists(table, ())
-    paths = _key_paths(table, (), key_lists)
-    if not paths:
-        raise ValueError(f"{table.name} has no rows with values")
-    values, extract = _values_sql(paths, key_lists)
-    cells = ", ".join(f"{extract}(cells, {i + 1}) AS c{i}" for i in range(len(paths)))
-    table.stage(
-        f"SELECT {cells}, source FROM (SELECT {values} AS cells, source FROM objects)",
-        [".".join(path) for path in paths],
-    )
-    table.db.execute("DROP TABLE objects")
-    table.has_json_source = True
+Record = dict[str, str]
 
 
-def _values_sql(paths: list[tuple[str, ...]], key_lists: list[list[str]]) -> tuple[str, str]:
-    """SQL for all of an object's values, and the function that takes one of them by its place."""
-    if len(key_lists) == 1 and paths == [(key,) for key in key_lists[0]]:
-        return "json_extract_string(source, '$.*')", "list_extract"  # No key need be looked up.
-    # Each pointer searches all the keys. A structure is filled in one pass, but its names can be
-    # neither blank nor alike but for letter case.
-    names = {path[0].lower() for path in paths if len(path) == 1 and path[0].isprintable()} - {""}
-    if len(names) == len(paths):
-        structure = literal(json.dumps({name: "VARCHAR" for (name,) in paths}))
-        return f"json_transform(source, {structure})", "struct_extract_at"
-    return f"json_extract_string(source, [{', '.join(map(_pointer, paths))}])", "list_extract"
+def parse_lines(
+    lines: Iterable[bytes], first: int
+) -> tuple[list[int], list[Record], list[str], list[Complaint]]:
+    """JSON Lines: each row's line, cells and own text; and the lines that are no rows."""
+    numbers, records, sources, skipped = [], [], [], []
+    for number, line in enumerate(lines, first):
+        try:
+            if source := decoded(line).strip():
+                record, end = _object(source, 0)
+                if end < len(source):
+                    raise Malformed("is not one JSON object")
+                numbers.append(number), records.append(record), sources.append(source)  # type: ignore[func-returns-value]
+        except Malformed as problem:
+            skipped.append(complaint(number, line, problem))
+    return numbers, records, sources, skipped
 
 
-def _pointer(path: tuple[str, ...]) -> str:
-    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
+def parse_document(blocks: Iterator[str], name: str) -> Iterator[tuple[Record, str]]:
+    """An array of objects, or objects one after another, however they are spread over lines."""
+    text, n_rows, is_whole = next(blocks).lstrip(), 0, False
+    at = int(is_array := text.startswith("["))
+    while True:
+        # With a whole object's worth in hand, an error is the file's and not the block's.
+        while len(text) - at <= MAX_LINE and not is_whole:
+            more = "".join(block for _, block in zip(range(4), blocks, strict=False))
+            text, at, is_whole = text[at:] + more, 0, not more
+        at = _SPACE.match(text, at).end()  # type: ignore[union-attr]
+        if at == len(text) and not is_array:
+            return
+        try:
+            record, end = _object(text, at)
+            if is_array and not (between := _BETWEEN.match(text, end)):
+                raise Malformed("is followed by no further object, and no closing bracket")
+        except Malformed as problem:
+            limit = f", or is over the limit of {MAX_LINE:,} bytes" * (not is_whole)
+            raise ValueError(f"{name}, row {n_rows + 1} {problem}{limit}") from None
+        yield record, re.sub(r"\s*[\r\n]\s*", " ", text[at:end])
+        at, n_rows = between.end() if is_array else end, n_rows + 1  # type: ignore[union-attr]
+        if is_array and between[1][0] == "]":  # type: ignore[index]
+            return
 
 
-def _key_lists(table: FileTable, parent: tuple[str, ...]) -> list[list[str]]:
-    """Each different list of keys that the objects at `parent` have."""
-    keys = f"json_keys(source, {_pointer(parent)})" if parent else "json_keys(source)"
-    query = f"SELECT {keys} AS names FROM objects GROUP BY names ORDER BY min(rowid)"
-    return [names or [] for (names,) in table.db.execute(query).fetchall()]
+def _object(text: str, start: int) -> tuple[Record, int]:
+    try:
+        row, end = _JSON.raw_decode(text, start)
+        if type(row) is not dict:
+            raise Malformed("is not one JSON object")
+        if not {str}.issuperset(map(type, row.values())):
+            row = dict(_flattened(row, "", 0))
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", f"nested too deeply: the limit is {_MAX_DEPTH}")
+        raise Malformed(f"is not JSON ({cause})") from error
+    if text.find("\\u", start, end) >= 0 and _HALF_CHARACTER.search(
+        "".join(chain(row, row.values()))
+    ):
+        raise Malformed("has an escape that is half a character")
+    return row, end
 
 
-def _key_paths(
-    table: FileTable, parent: tuple[str, ...], key_lists: list[list[str]]
-) -> list[tuple[str, ...]]:
-    """The paths to the values below `parent`, in order of first appearance."""
-    paths = list(dict.fromkeys((*parent, key) for names in key_lists for key in names))
-    if len(paths) > _MAX_KEYS:
-        raise ValueError(f"{table.name} has over {_MAX_KEYS:,} different keys, so is not a table")
-    if not paths or not table.one("SELECT 1 FROM objects WHERE source LIKE '{%{%' LIMIT 1"):
-        return paths
-    kinds = ", ".join(
-        f"bool_and(coalesce(kinds[{i + 1}], 'NULL') IN ('OBJECT', 'NULL')) "
-        f"AND bool_or(kinds[{i + 1}] = 'OBJECT')"
-        for i in range(len(paths))
-    )
-    pointers = ", ".join(map(_pointer, paths))
-    nested = table.one(
-        f"SELECT {kinds} FROM (SELECT json_type(source, [{pointers}]) AS kinds FROM objects)"
-    )
-    return [
-        leaf
-        for path, is_object in zip(paths, nested, strict=True)
-        for leaf in ((is_object and _key_paths(table, path, _key_lists(table, path))) or [path])
-    ]
+def _flattened(row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, str]]:
+    """Keys of nested objects become "outer.inner"."""
+    if depth > _MAX_DEPTH:
+        raise RecursionError
+    for key, value in row.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.", depth + 1)
+        elif isinstance(value, list):
+            yield prefix + key, re.sub(r'"(-?\d[\d.eE+-]*)"', r"\1", json.dumps(value))
+        else:
+            yield prefix + key, _WORDS.get(value, value)
+
+
+class Stager:
+    """Gives each new key the next column, so an earlier row is merely shorter."""
+
+    def __init__(self, table: FileTable) -> None:
+        self._table, self._n_values = table, 0
+        self._blank: Record = {}
+
+    def add(self, records: list[Record], sources: list[str]) -> None:
+        table = self._table
+        self._blank.update(dict.fromkeys(chain.from_iterable(records), ""))
+        self._n_values += sum(map(len, records))
+        if (n_keys := len(self._blank)) > _MAX_KEYS:
+            raise ValueError(
+                f"{table.name} has over {_MAX_KEYS:,} different keys, so is not a table"
+            )
+        n_cells = n_keys * (table.n_rows + len(records))
+        if n_cells > max(_FREE_CELLS, _MOST_CELLS_PER_VALUE * self._n_values):
+            raise ValueError(
+                f"{table.name} spreads its values over {n_keys:,} keys, and a table of that size "
+                f"must have at least 1 cell in {_MOST_CELLS_PER_VALUE} filled"
+            )
+        table.append(pack((self._blank | record).values() for record in records))  # type: ignore[misc]
+        table.keep_sources(sources)
+
+    def finish(self) -> None:
+        if not self._blank:
+            raise ValueError(f"{self._table.name} has no rows with values")
+        self._table.name_columns(list(self._blank))

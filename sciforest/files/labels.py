@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sciforest.files.file_table import FileColumn, FileTable, literal
+from sciforest.files.file_table import FileColumn, FileTable
 from sciforest.files.numbers import MISSING_WORDS, parse_number
 
 _NORMAL = {"false", "f", "no", "n", "normal", "benign", "inlier", "nominal", "ok", "good", "legit"}
@@ -10,33 +10,30 @@ _ANOMALOUS = {"true", "t", "yes", "y", "anomaly", "anomalous", "outlier", "attac
 _MAX_LABELS = 1000
 
 
-class Labels:
-    """Maps each of a column's values to 1 for an anomaly, 0 for normal or -1 for unknown."""
+def read_labels(table: FileTable, column: FileColumn, normal: str | None = None) -> np.ndarray:
+    """For each row, 1 for an anomaly, 0 for normal or -1 for unknown."""
+    places: dict[str, int] = {}
+    parts = []
+    for rows in table.spans():
+        codes, texts = table.cells(rows).coded(column.index)
+        parts.append(np.array([places.setdefault(t, len(places)) for t in texts], np.int32)[codes])
+        if len(places) > _MAX_LABELS:
+            break
+    where = f"{table.name}: cannot tell which rows the column {column.name!r}"
+    return np.array(meanings_of(list(places), normal, where), np.int8)[np.concatenate(parts)]
 
-    def __init__(self, table: FileTable, column: FileColumn, normal: str | None = None) -> None:
-        self._table = table
-        found = table.db.execute(
-            f"SELECT DISTINCT {column.text_sql} FROM cells "
-            f"WHERE rowid < {table.n_rows} AND {column.sql} IS NOT NULL LIMIT {_MAX_LABELS + 1}"
-        ).fetchall()
-        meanings = {text: _meaning(text) for (text,) in found}
-        meanings = {text: key for text, key in meanings.items() if key not in MISSING_WORDS}
-        values = set(meanings.values())
-        normals = {_meaning(normal)} if normal else _normal_values(values)
-        if normals is None or len(found) > _MAX_LABELS or (normal and not normals & values):
-            shown = ", ".join(map(repr, sorted(meanings)[:6])) or "nothing"
-            raise ValueError(
-                f"{table.name}: cannot tell which rows the column {column.name!r} marks as normal. "
-                f"It holds {shown}{', ...' if len(meanings) > 6 else ''}. "
-                "Name the normal value with --normal-label"
-            )
-        cases = " ".join(
-            f"WHEN {literal(text)} THEN {int(key not in normals)}" for text, key in meanings.items()
+
+def meanings_of(texts: list[str], normal: str | None, where: str) -> list[int]:
+    keys, given = list(map(_meaning, texts)), {_meaning(normal)} if normal else set()
+    values = {key for key in keys if key not in MISSING_WORDS - given}
+    normals = given or _normal_values(values)
+    if normals is None or len(texts) > _MAX_LABELS or (given and not given & values):
+        known = sorted(text for text, key in zip(texts, keys, strict=True) if key in values)
+        raise ValueError(
+            f"{where} marks as normal. It holds {', '.join(map(repr, known[:6])) or 'nothing'}"
+            f"{', ...' if len(known) > 6 else ''}. Name the normal value with --normal-label"
         )
-        self._sql = f"CAST(CASE {column.text_sql} {cases} ELSE -1 END AS TINYINT)"
-
-    def read(self, rows: range) -> np.ndarray:
-        return self._table.fetch([self._sql], rows)[0]
+    return [int(key not in normals) if key in values else -1 for key in keys]
 
 
 def _meaning(text: str) -> str:

@@ -1,25 +1,30 @@
 """Find the separator, the header and the first data row from the start of a text file.
 
-DuckDB's own sniffer is not used: it splits "1,5;2,5" at the commas, and takes a file with one
-ragged row for a single column, both without an error.
+Libraries' sniffers will not do: they split "1,5;2,5" at the commas, or take a file with one
+ragged row for a single column, without an error.
 """
 
 import csv
 import io
 import re
 from collections import Counter
-from dataclasses import dataclass
-from itertools import islice, pairwise
+from dataclasses import dataclass, field
+from itertools import islice, pairwise, takewhile
 
+from sciforest.files.cells import MAX_COLUMNS
 from sciforest.files.dates import looks_like_date
 from sciforest.files.numbers import MISSING_WORDS, is_number
 from sciforest.files.options import ReadOptions
 
 Record = list[str]
 
+ENCODING_ADVICE = "Name its encoding, as in --encoding cp1252 or --encoding utf-16"
 _RECORDS = 200
 _CELLS = 20_000
 _NO_SEPARATOR = "\x1f"
+_OPEN_QUOTE = re.compile(r'(?<![^,;|\s])"(?=[^"]*\Z)')
+_ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|\S+)""", re.I)
+_FIELDS = re.compile(r"(fields|columns|names|header):?", re.I)
 _UNIT = re.compile(
     r"[\[(].*[\])]|[-%$€£]|°.?|(deg ?)?[cfk]|[kmgµnch]?(m|g|s|v|a|w|wh|pa|hz|b|l|n|bar)([/²³23].*)?"
     r"|h|min|sec|rpm|psi|ppm|db|usd|eur|gbp|pcs|units?|bytes|count|years|days|utc",
@@ -29,24 +34,85 @@ _UNIT = re.compile(
 
 @dataclass(frozen=True)
 class Layout:
-    """`skip` counts the records above the data; `widest` is the most cells seen in a row."""
+    """`separator` is None for JSON Lines; `n_lines` counts the lines above the data."""
 
-    separator: str
+    separator: str | None
     headings: list[str]
-    skip: int
-    widest: int
-    notes: list[str]
+    n_lines: int
+    notes: list[str] = field(default_factory=list, compare=False)
+
+    @property
+    def has_header(self) -> bool:
+        return self.headings != [f"column{i + 1}" for i in range(len(self.headings))]
 
 
-def find_layout(head: str, options: ReadOptions) -> Layout:
-    """The layout of a file that starts with the whole lines in `head`."""
+def lines_to_judge(options: ReadOptions) -> int:
+    """No later line changes the layout."""
+    return _RECORDS + (options.skip or 0)
+
+
+def is_comment(text: str) -> bool:
+    return text.startswith(("#", "%", "@"))
+
+
+def find_layout(lines: list[str], options: ReadOptions, name: str) -> Layout:
+    """The layout of delimited text that starts with these lines."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+    if max(map("".join(lines[:1]).count, ",;|\t")) >= MAX_COLUMNS:
+        raise ValueError(f"{name} has over {MAX_COLUMNS:,} columns, which is the limit")
+    skip = options.skip or 0
+    above = list(takewhile(lambda line: is_comment(line) or not line.strip(), lines[skip:]))
+    if "".join(above).strip() and options.skip is None and len(above) < len(lines):
+        layout = _layout(lines[len(above) :], options, name)
+        names = _commented_names(above, layout) if options.header is not False else None
+        # Lines that start with the marker may be the header, or data, all the same.
+        if not _holds_data(above[0], layout):
+            notes = [f"Skipped comments on line(s) 1-{len(above)}"]
+            if names and not layout.has_header:
+                return Layout(layout.separator, names, len(above) + layout.n_lines, notes)
+            return Layout(
+                layout.separator, layout.headings, len(above) + layout.n_lines, notes + layout.notes
+            )
+    return _layout(lines, options, name)
+
+
+def _holds_data(line: str, layout: Layout) -> bool:
+    cells = line.rstrip("\r\n").split(layout.separator)
+    is_header = len(cells[0]) == 1 and not layout.has_header  # its first column is named # or %
+    return len(cells) == len(layout.headings) > 1 and (is_header or any(map(is_value, cells[1:])))
+
+
+def _commented_names(comments: list[str], layout: Layout) -> list[str] | None:
+    """From a comment with a word for each column, or from one comment for each column."""
+    width = len(layout.headings)
+    declared = [m for line in comments if (m := _ATTRIBUTE.match(line))]
+    if len(declared) == width:
+        return [match[1].strip("'\"") for match in declared]
+    found: list[tuple[bool, int, Record]] = []
+    for line in comments:
+        text = line[1:].strip()
+        for words in text.split(layout.separator), text.split():
+            is_labelled = len(words) == width + 1 and _FIELDS.fullmatch(words[0])
+            if is_labelled or (
+                len(words) == width == len(set(words)) and not any(map(is_value, words))
+            ):
+                found.append(
+                    (bool(is_labelled), len(found), [w.strip(' "') for w in words[-width:]])
+                )
+    return max(found)[2] if found else None
+
+
+def _layout(lines: list[str], options: ReadOptions, name: str) -> Layout:
+    head = "".join(lines[: _RECORDS + (options.skip or 0)])
+    if head.count('"') % 2:
+        head = _OPEN_QUOTE.sub("", head)  # It would swallow the rows that show the layout.
     declared = re.match(r'"?sep=(.)"?\s*[\r\n]', head)
     start = options.skip if options.skip is not None else int(bool(declared))
     separator = options.separator or (declared[1] if declared else _find_separator(head, start))
     records = _records(head, separator, start)
     filled = [i for i, record in enumerate(records) if _filled(record)]
     if not filled:
-        raise ValueError("it has no rows")
+        raise ValueError(f"cannot read {name}: it has no rows")
     width = _usual_width(records)
     typed = _typed_columns([records[i] for i in filled], width)
 
@@ -69,18 +135,32 @@ def find_layout(head: str, options: ReadOptions) -> Layout:
     else:
         top, first, headings = header, header + 1, records[header]
         if first < len(records) and _is_units(records[first], records[first + 1 :], typed):
-            notes.append("Skipped a row of units below the header")
+            notes.append(f"Skipped a row of units below the header: {_shown(records[first])!r}")
             first += 1
+            if first < len(records) - 1 and _has_no_values(records[first], typed):
+                notes.append(f"Skipped a further row of words below it: {_shown(records[first])!r}")
+                first += 1
     if top > filled[0]:
-        title = " ".join(_filled(records[filled[0]]))[:40]
+        title = _shown(records[filled[0]])
         notes.append(f"Skipped {top} line(s) above the table, from {title!r} (--skip)")
     # A separator at the end of every line makes no column.
     while len(headings) > 1 and not headings[-1].strip():
         if any(_filled(record[len(headings) - 1 :]) for record in records[first:]):
             break
         headings = headings[:-1]
-    widest = max(len(record) for record in records[top:])
-    return Layout(separator, headings, start + first, widest, notes)
+    above = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+    list(islice(above, start + first))
+    return Layout(separator, headings, above.line_num, notes)
+
+
+def _shown(record: Record) -> str:
+    return " ".join(_filled(record))[:40]
+
+
+def _has_no_values(record: Record, typed: list[int]) -> bool:
+    return any(_is_word(record[i]) for i in typed if i < len(record)) and not any(
+        map(is_value, record)
+    )
 
 
 def _records(head: str, separator: str, start: int) -> list[Record]:
@@ -98,12 +178,12 @@ def _filled(record: Record) -> list[str]:
     return [cell.strip() for cell in record if cell.strip()]
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return is_number(cell.strip()) or looks_like_date(cell.strip())
 
 
 def _is_word(cell: str) -> bool:
-    return cell.strip().lower() not in MISSING_WORDS and not _is_value(cell)
+    return cell.strip().lower() not in MISSING_WORDS and not is_value(cell)
 
 
 def _usual_width(records: list[Record]) -> int:
@@ -123,8 +203,8 @@ def _find_separator(head: str, start: int) -> str:
             continue
         even = [record for record in records if len(record) == width]
         cells = [cell for record in even[-20:] for cell in record]
-        values = sum(map(_is_value, cells)) / len(cells)
-        if separator == " " and (values <= 0.5 or _is_value(" ".join(even[-1]))):
+        values = sum(map(is_value, cells)) / len(cells)
+        if separator == " " and (values <= 0.5 or is_value(" ".join(even[-1]))):
             continue
         # One heading above "1,5", "2,25", ... is one column with decimal commas.
         if separator == "," and len(records[0]) == 1 and _is_word(records[0][0]):
@@ -143,7 +223,7 @@ def _typed_columns(records: list[Record], width: int) -> list[int]:
     return [
         i
         for i, cells in enumerate(zip(*body, strict=True))
-        if all(map(_is_value, cells)) or sum(map(_is_value, cells)) > sum(map(_is_word, cells))
+        if all(map(is_value, cells)) or sum(map(is_value, cells)) > sum(map(_is_word, cells))
     ]
 
 
@@ -157,7 +237,7 @@ def _find_header(
     for i in filled:
         record = records[i]
         cells = [record[j] for j in typed if j < len(record)]
-        values, words = sum(map(_is_value, cells)), sum(map(_is_word, cells))
+        values, words = sum(map(is_value, cells)), sum(map(_is_word, cells))
         if words > values or (not candidates and len(record) == width and _is_numbered(record)):
             candidates.append(i)
             continue
@@ -178,7 +258,9 @@ def _find_header(
         has_gap_below = j + 1 < len(records) and not _filled(records[j + 1])
         return len(set(_filled(records[j]))), not has_gap_below
 
-    return max(named, key=merit, default=None)
+    # Rows of units may follow the header, and be as full.
+    full = [j for j in named if len(records[j]) == width == merit(j)[0]]
+    return max([j for j in named if j - 1 not in full] or named, key=merit, default=None)
 
 
 def _find_text_header(records: list[Record], filled: list[int], width: int) -> int | None:
@@ -192,19 +274,22 @@ def _find_text_header(records: list[Record], filled: list[int], width: int) -> i
 def _is_numbered(record: Record) -> bool:
     """Whether the cells count up as headings do: 0, 1, 2, ... or years."""
     numbers = [int(cell) for cell in record if re.fullmatch(r"\d{1,4}", cell)]
-    if len(numbers) < 2 or len(numbers) < sum(map(_is_value, record)):
+    if len(numbers) < 2 or len(numbers) < sum(map(is_value, record)):
         return False
     counts_up = all(b == a + 1 for a, b in pairwise(numbers))
     return counts_up and (1900 <= numbers[0] <= 2100 or numbers[0] == 0)
 
 
 def _is_title(record: Record, width: int) -> bool:
-    return len(record) < width and not any(map(_is_value, record))
+    return len(record) < width and not any(map(is_value, record))
 
 
 def _is_units(record: Record, below: list[Record], typed: list[int]) -> bool:
     # A dash means "no unit", unless the data uses dashes for its gaps.
     if set(_filled(record)) == {"-"}:
         return bool(typed) and not any("-" in _filled(other) for other in below)
-    has_words = any(_is_word(record[i]) for i in typed if i < len(record))
-    return has_words and all(_UNIT.fullmatch(cell) for cell in _filled(record))
+    if not _has_no_values(record, typed):
+        return False
+    # One word where a number should be is a stray cell; words in every such place are no data.
+    n_words = sum(_is_word(record[i]) for i in typed if i < len(record))
+    return n_words == len(typed) > 1 or all(_UNIT.fullmatch(cell) for cell in _filled(record))

@@ -12,9 +12,10 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from sciforest.files.sources import DECOMPRESSORS, ENCODING_ADVICE
+from sciforest.files.cells import MAX_LINE
+from sciforest.files.layout import ENCODING_ADVICE
+from sciforest.files.sources import DECOMPRESSORS
 
-MAX_LINE = 2**20  # characters; a longer line is cut just past this, so that it can be told
 _BLOCK_BYTES = 2**19
 _QUIET_SECONDS = 0.1
 _WHOLE_FILE_FORMATS = (b"PAR1\x15", b"\x93NUMPY", b"PK\3\4", b"\x28\xb5\x2f\xfd")
@@ -64,7 +65,7 @@ class LineSource:
         is_unfinished = lines and not lines[-1].endswith(("\n", "\r"))
         self.tail = lines.pop()[: MAX_LINE + 1] if is_unfinished else ""
         if max(map(len, lines), default=0) > MAX_LINE:
-            return [line[: MAX_LINE + 1] for line in lines]
+            return [line[: MAX_LINE + 1] + "\n" if len(line) > MAX_LINE else line for line in lines]
         return lines
 
     def close(self) -> None:

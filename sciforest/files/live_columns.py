@@ -3,21 +3,22 @@
 Choices fall at fixed row counts, so they do not depend on how the rows arrive.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from typing import Any
 
-import numpy as np
-
-from sciforest.files.cell_readers import CategoryReader, CellReader, read_plain, reader_for
+from sciforest.data.reading import Reading
+from sciforest.data.table import Table
+from sciforest.files.cells import pack
 from sciforest.files.choice import Choice, choose_columns, judge_columns, named_columns
-from sciforest.files.chunks import Chunk, Complaint, ObjectChunk
-from sciforest.files.delimited import TOTAL
-from sciforest.files.file_table import FileTable, column_names, name_key
+from sciforest.files.chunks import Chunk, ObjectChunk
+from sciforest.files.features import Feature, Reader, Stray
+from sciforest.files.file_table import FileColumn, FileTable, column_names, name_key
+from sciforest.files.layout import Layout
 from sciforest.files.numbers import MISSING_WORDS
-from sciforest.files.opening import Opening
 from sciforest.files.options import ColumnOptions, ReadOptions
-from sciforest.files.sources import open_table
+from sciforest.files.text import TOTAL
 
 FEWEST_VALUES = 20
 _REVIEW_ROWS = 256
@@ -25,15 +26,19 @@ _SAMPLE_ROWS = 1000
 _SAMPLE_CELL = 200  # characters
 _MAX_WAITING = 1000
 _MAX_COLUMNS = 2000
+HIDDEN = "hidden"  # in place of a cell that may not be kept
 
 Sample = dict[str, list[str]]
 
 
 @dataclass
 class Evidence:
-    """All that the choices rest on, in a form that JSON can hold."""
+    """What has been settled about the columns, in a form that JSON can hold."""
 
-    judged: list[Sample] = field(default_factory=list)
+    readings: list[dict[str, Any]] = field(default_factory=list)  # of those in use
+    names: list[str] = field(default_factory=list)  # of all that have been judged
+    decimal: str = "."
+    judged: list[Sample] = field(default_factory=list)  # in format 1, cells to judge again
     waiting: Sample = field(default_factory=dict)  # the values of columns with too few so far
 
 
@@ -41,7 +46,7 @@ class LiveColumns:
     def __init__(
         self,
         name: str,
-        opening: Opening,
+        opening: Layout,
         reading: ReadOptions,
         choosing: ColumnOptions,
         evidence: Evidence,
@@ -51,15 +56,14 @@ class LiveColumns:
         self._separator, self._evidence, self._announce = opening.separator, evidence, announce
         self._headings = dict(zip(column_names(opening.headings), opening.headings, strict=True))
         self._gaps = MISSING_WORDS | {word.strip().lower() for word in reading.missing}
-        self._readers: dict[str, CellReader] = {}
-        self._judged: set[str] = set()
-        self._is_plain = False
-        self.decimal = "."
+        self._judged = set(evidence.names)
+        self.may_keep = lru_cache(4096)(self._may_keep)
+        self._use_readings()
         if self._headings and (named := self._named()):
-            with self._table({name: [""] for name in self._headings}) as table:
-                named_columns(table, named)  # refuses a misspelled name before any row is read
-        for sample in evidence.judged:
-            self._judge(sample)
+            # This refuses a misspelled name before any row is read.
+            named_columns(self._table({name: [""] for name in self._headings}), named)
+        while evidence.judged:
+            self._judge(evidence.judged.pop(0))
 
     def start(self, first_rows: ObjectChunk) -> None:
         """Choose among the columns that the first rows fill."""
@@ -103,23 +107,41 @@ class LiveColumns:
                 notes.append(f"That makes {_MAX_COLUMNS:,} columns, so any later ones are left out")
             self._admit({n: waiting[n] + [""] * (size - len(waiting[n])) for n in ripe}, notes)
 
-    def read(self, chunk: Chunk) -> tuple[dict[str, np.ndarray], list[Complaint]]:
-        """The chosen columns as arrays, and the stray cells that became gaps."""
-        columns = list(map(chunk.column, self._readers))
-        if self._is_plain and (numbers := read_plain(columns)) is not None:
-            return dict(zip(self._readers, numbers, strict=True)), []
-        X, strays = {}, []
-        for (name, reader), cells in zip(self._readers.items(), columns, strict=True):
-            X[name], positions = reader.read(cells)
-            for at in positions:
-                problem = f"{cells[at][:60]!r} in column {name!r} is not {reader.expected}"
-                strays.append((chunk.lines[at], f"{problem}; read as a gap"))
-        return X, strays
+    def read(self, chunk: Chunk) -> tuple[Table, list[Stray]]:
+        wanted = list(self._headings) if isinstance(chunk, ObjectChunk) else ()
+        return self._reader.read(chunk.cells(wanted or self.names))
+
+    def to_hold(self, chunk: Chunk) -> list[dict[str, str]]:
+        """The rows as they may be stored."""
+        keep = self.may_keep
+        return [
+            {n: c if keep(n) or not c else HIDDEN for n, c in r.items()} for r in chunk.records()
+        ]
+
+    def _may_keep(self, name: str) -> bool:
+        """The cells of a column that the user has left out are never stored."""
+        given, key = self._choosing, name_key(name)
+        unwanted = map(name_key, self._split([*given.ignore, *filter(None, [given.label])]))
+        return key not in unwanted and (
+            not given.columns or key in map(name_key, self._split(given.columns))
+        )
+
+    def _use_readings(self) -> None:
+        readings = [
+            replace(Reading(**saved), gaps=tuple(saved["gaps"]))
+            for saved in self._evidence.readings
+        ]
+        self.names, self._kinds = [r.name for r in readings], {r.name: r.kind for r in readings}
+        order = list(self._headings) or self.names
+        features = [
+            Feature(FileColumn(order.index(r.name), r.name, r.name), r, None) for r in readings
+        ]
+        self._reader = Reader(features)
 
     def totals(self, chunk: Chunk) -> list[int]:
         """The rows that start with a word such as Total, where that cannot be a category."""
         first = next(iter(self._headings), "")
-        if first not in self._judged or isinstance(self._readers.get(first), CategoryReader):
+        if first not in self._judged or self._kinds.get(first) == "category":
             return []
         cells = chunk.column(first)
         if "tot" not in (text := "".join(cells).lower()) and "sum" not in text:
@@ -129,37 +151,33 @@ class LiveColumns:
     def _collect(self, chunk: Chunk) -> None:
         for name, cell in chunk.cells_outside(self._judged):
             if cell and cell.strip().lower() not in self._gaps:
-                self._evidence.waiting.setdefault(name, []).append(cell[:_SAMPLE_CELL])
+                self._evidence.waiting.setdefault(name, []).append(
+                    cell[:_SAMPLE_CELL] if self.may_keep(name) else HIDDEN
+                )
 
     def _admit(self, sample: Sample, notes: list[str]) -> None:
         self._judge(sample, notes)
-        self._evidence.judged.append(sample)
         for name in sample:
             del self._evidence.waiting[name]
 
     def _judge(self, sample: Sample, notes: Sequence[str] = ()) -> None:
-        with self._table(sample) as table:
-            if self._judged:
-                choice = judge_columns(table, self._options_for(table))
-            else:
-                choice = choose_columns(table, self._options_for(table))
-                self.decimal = table.decimal
-        self._readers |= {feature.name: reader_for(feature) for feature in choice.features}
-        self._is_plain = all(reader.is_plain for reader in self._readers.values())
+        table, evidence = self._table(sample), self._evidence
+        choose = judge_columns if self._judged else choose_columns
+        choice = choose(table, self._options_for(table))
+        evidence.decimal = evidence.decimal if self._judged else table.decimal
+        evidence.readings += [asdict(feature.reading) for feature in choice.features]
+        evidence.names += sample
         self._judged |= sample.keys()
+        self._use_readings()
         choice.notes += notes
         self._announce(choice)
 
-    @contextmanager
-    def _table(self, sample: Sample) -> Iterator[FileTable]:
-        arrays = {name: np.array(cells) for name, cells in sample.items()}
-        with open_table(arrays, self._reading, name=self._name) as table:
-            table.separator = self._separator
-            table.columns = [
-                replace(column, name=name, heading=self._headings.get(name, name))
-                for column, name in zip(table.columns, sample, strict=True)
-            ]
-            yield table
+    def _table(self, sample: Sample) -> FileTable:
+        table = FileTable(self._name, self._reading)
+        table.separator = self._separator
+        table.name_columns([self._headings.get(name, name) for name in sample], names=list(sample))
+        table.append(pack(zip(*sample.values(), strict=True)))
+        return table
 
     def _named(self) -> list[str]:
         given = self._choosing

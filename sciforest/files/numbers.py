@@ -2,9 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-
-import numpy as np
+from collections.abc import Iterable
 
 MISSING_WORDS = frozenset(
     {"", "-", "--", "–", "—", "?", ".", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "nil"}
@@ -41,40 +39,19 @@ def parse_number(text: str, decimal: str) -> tuple[float, str] | None:
     return -value if minuses else value, match["currency"] + (match["unit"] or "")
 
 
-def plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
-    """Every cell's value if all are like -1.5e3: many times faster than `parse_number` on each."""
-    if not cells or "".join(cells).encode(errors="replace").translate(None, b"0123456789.+-eE"):
-        return None
-    try:
-        return np.fromiter(map(float, cells), float, len(cells))
-    except ValueError:
-        return None
-
-
 def is_number(text: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
     return bool(parse_number(text, ".") or parse_number(text, ","))
 
 
-def shows_decimal_point(plain: Sequence[str]) -> bool:
-    """Whether any of these plain numbers could not have a point between its thousands."""
-    return "." in "".join(plain) and any("." in c and not parse_number(c, ",") for c in plain)
-
-
 def proven_decimal(cells: Iterable[str]) -> str | None:
     """The decimal mark that more cells need, if any does: "1,5" proves a comma, "1,500" nothing."""
-    balance = 0
+    balance, dots = 0, set()
     for text in cells:
-        if "." in text or "," in text:
+        dots.add(text.count("."))
+        # Cells that all have two dots, or all three, are codes.
+        if "," in text or ("." in text and (len(dots) > 1 or 1 in dots)):
             balance += bool(parse_number(text, ".")) - bool(parse_number(text, ","))
-            if abs(balance) > 50:
+            if abs(balance) > 20:
                 break
     return None if balance == 0 else "." if balance > 0 else ","
-
-
-def plain_number_sql(text_sql: str, decimal: str) -> str:
-    """SQL for the cells that need no `parse_number`; it gives NULL for the rest."""
-    if decimal == ".":
-        return f"TRY_CAST({text_sql} AS DOUBLE)"
-    swapped = f"TRY_CAST(replace({text_sql}, ',', '.') AS DOUBLE)"
-    return f"CASE WHEN NOT contains({text_sql}, '.') THEN {swapped} END"

@@ -14,6 +14,7 @@ class ReadOptions:
     date_order: str | None = None
     missing: tuple[str, ...] = ()
     encoding: str = "utf-8"
+    quotes: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,26 @@
-"""Write a table's own cells back out, with columns of results beside them."""
+"""Write rows back out as they came, with columns of results beside them."""
 
-import csv
-import io
+import gzip
+import json
+import math
 import re
-import shutil
 import sys
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import IO, Any
 
-import duckdb
+import numpy as np
 
+from sciforest._kernels.scalar import delimited
 from sciforest.core.reasons import N_REASONS
-from sciforest.files.file_table import FileColumn, FileTable, literal, unused_name
+from sciforest.files.cells import Cells, of_columns
+from sciforest.files.file_table import FileTable, unused_name
 from sciforest.storage.atomic import atomic_path
 
+Added = Mapping[str, Any]  # by name, a list or an array; None and NaN are gaps
 RESULT_NAMES = [
     "anomaly_score",
     "is_anomaly",
@@ -28,6 +34,8 @@ _COMPRESSIONS = {"gz": "gzip", "zst": "zstd"}
 # A spreadsheet runs text that starts like this, unless it is only a signed number or a dash.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"\s*(-+|[+-][$€£¥]?[0-9.,' \xa0]+([eE][+-]?[0-9]+)? ?[%°$€£¥]?[A-Za-zµ/]{0,5})\s*"
+_WORDS = {None: "", True: "true", False: "false"}
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 
 @dataclass(frozen=True)
@@ -56,75 +64,58 @@ class Destination:
         return cls(path, form, compression)
 
 
-@dataclass(frozen=True)
-class AddedColumn:
-    """SQL over the table `results`, which has a row for each of the table's rows, in order."""
-
-    sql: str
-    is_text: bool = False
-
-
 def write_table(
-    table: FileTable,
-    added: Mapping[str, AddedColumn],
-    destination: Destination,
-    plain: Set[FileColumn] = frozenset(),
+    table: FileTable, added: Callable[[range], Added], destination: Destination
 ) -> None:
-    """Write every row whole or write nothing. An added name that is taken gets a number.
+    """Write every row, or nothing. `added` gives the results of some rows."""
+    names = [column.name for column in table.columns]
 
-    `plain` columns are known to hold only numbers and gaps, so need no search for formulas.
-    """
-    taken = {column.name.lower() for column in table.columns}
-    added = {unused_name(name, taken): column for name, column in added.items()}
-    if destination.format in ("csv", "tsv"):
-        select, settings = _as_delimited(table, added, destination.format, plain)
-    elif destination.format == "jsonl" and table.has_json_source:
-        select, settings = _as_extended_json(added)
-    else:
-        select, settings = _as_typed(table, added, destination.format)
-    if destination.compression != "none":
-        settings += f", COMPRESSION {destination.compression}"
+    def named(rows: range) -> Added:
+        results = added(rows)
+        return dict(zip(added_names(results, names), results.values(), strict=True))
 
-    def copy_to(path: Path) -> None:
-        try:
-            table.db.execute(
-                f"COPY (SELECT {select} FROM cells POSITIONAL JOIN results) "
-                f"TO {literal(str(path))} ({settings}, USE_TMP_FILE false)"
-            )
-        except duckdb.IOException as error:
-            raise OSError(f"cannot write {destination.path}: {error}") from error
+    if destination.format == "parquet":
+        raise NotImplementedError
+    with _opened(destination) as file:
+        if destination.format == "jsonl":
+            for rows, sources in zip(
+                spans := table.spans(True), _objects(table, spans), strict=True
+            ):
+                file.write(json_lines(sources, named(rows)))
+            return
+        lines = DelimitedLines(table.separator, destination.format)
+        file.write(lines.header([*(column.heading for column in table.columns), *named(range(0))]))
+        for rows in table.spans(with_totals=True):
+            file.write(lines.spell(table.cells(rows), added(rows).values(), table.decimal))
 
+
+@contextmanager
+def _opened(destination: Destination) -> Iterator[IO[bytes]]:
     if destination.path == "-":
-        copy_to(table.scratch / "output")
-        with (table.scratch / "output").open("rb") as output:
-            shutil.copyfileobj(output, sys.stdout.buffer)
-    else:
-        with atomic_path(destination.path) as partial:
-            copy_to(partial)
+        yield sys.stdout.buffer
+        return
+    opener: Any = {"none": open, "gzip": gzip.open}.get(destination.compression)
+    if not opener:
+        from backports.zstd import open as opener
+    with atomic_path(destination.path) as partial, opener(partial, "wb") as file:
+        yield file
 
 
-def _as_delimited(
-    table: FileTable, added: Mapping[str, AddedColumn], form: str, plain: Set[FileColumn]
-) -> tuple[str, str]:
-    """Semicolons and decimal commas carry over, so the file opens where its input did."""
-    separator = "\t" if form == "tsv" else ";" if table.separator == ";" else ","
-    cells = _inert_cells(table, plain)
-    for column in added.values():
-        if column.is_text:
-            cells.append(_inert_sql(column.sql))
-        elif table.decimal == ",":
-            cells.append(f"replace(CAST({column.sql} AS VARCHAR), '.', ',')")
+def _objects(table: FileTable, spans: list[range]) -> Iterator[list[str]]:
+    """Each row as the text of a JSON object: its own, if it had one."""
+    if table.sources:
+        table.sources.seek(0)
+    for rows in spans:
+        if table.sources:
+            yield [line[:-1].decode() for line in islice(table.sources, len(rows))]
         else:
-            cells.append(column.sql)
-    # DuckDB would rename blank and repeated headings, so the header goes in as a prefix.
-    header = io.StringIO()
-    headings = [*(column.heading for column in table.columns), *added]
-    csv.writer(header, delimiter=separator).writerow(map(inert, headings))
-    prefix = header.getvalue().removesuffix("\r\n") + "\n"
-    return ", ".join(cells), (
-        f"FORMAT csv, DELIMITER {literal(separator)}, HEADER false, "
-        f"PREFIX {literal(prefix)}, SUFFIX '\n'"
-    )
+            yield as_objects(table.cells(rows), [column.name for column in table.columns])
+
+
+def added_names(wanted: Iterable[str], own: Iterable[str]) -> list[str]:
+    """A name that is taken, in any letter case, gets a number."""
+    taken = set(map(str.lower, own))
+    return [unused_name(name, taken) for name in wanted]
 
 
 def inert(text: str) -> str:
@@ -132,78 +123,59 @@ def inert(text: str) -> str:
     return f"'{text}" if is_formula else text
 
 
-def _may_be_formula_sql(text: str) -> str:
-    """A cheap test, which spares most cells the regular expressions."""
-    return (
-        f"CASE WHEN ascii({text}) > 64 OR ascii({text}) BETWEEN 46 AND 60 OR {text} = '' "
-        f"THEN false ELSE TRY_CAST({text} AS DOUBLE) IS NULL AND {text} IS NOT NULL END"
-    )
+class DelimitedLines:
+    """Semicolons and decimal commas carry over, so the file opens where its input did."""
+
+    def __init__(self, separator: str | None, form: str) -> None:
+        self._mark = ord("\t" if form == "tsv" else ";" if separator == ";" else ",")
+
+    def header(self, headings: Sequence[str]) -> bytes:
+        return delimited([of_columns([[heading] for heading in headings])], self._mark, inert)
+
+    def spell(self, cells: Cells, added: Iterable[Any], decimal: str) -> bytes:
+        results = of_columns([_spelled(values, decimal) for values in added])
+        return delimited([cells, results], self._mark, inert)
 
 
-def _inert_sql(text: str) -> str:
-    return (
-        f"CASE WHEN {_may_be_formula_sql(text)} AND regexp_matches({text}, {literal(_FORMULA)}) "
-        f"AND NOT regexp_full_match({text}, {literal(_HARMLESS)}) "
-        f"THEN '''' || {text} ELSE nullif({text}, '') END"
-    )
+def _spelled(values: Any, decimal: str) -> list[str]:
+    if not isinstance(values, np.ndarray) or values.dtype.kind != "f":
+        return [
+            v if type(v) is str else _WORDS[v] if v is None or type(v) is bool else repr(v)
+            for v in values
+        ]
+    texts = list(map(repr, values.tolist()))
+    for at in np.flatnonzero(np.isnan(values)).tolist():
+        texts[at] = ""
+    return [text.replace(".", ",") for text in texts] if decimal == "," else texts
 
 
-def _inert_cells(table: FileTable, plain: Set[FileColumn]) -> list[str]:
-    """Writing has one thread, so all threads first find the few columns that may hold a formula."""
-    texts = {c: c.text_sql for c in table.columns if c.storage not in ("number", "datetime")}
-    if table.one("SELECT count(*) FROM cells") != (table.n_rows,):
-        plain = frozenset()  # Nobody has read the row of totals.
-    risky = table.ever_true({c: _may_be_formula_sql(texts[c]) for c in texts if c not in plain})
-    cells = {column: f"nullif({text}, '')" for column, text in texts.items()}
-    cells |= {column: _inert_sql(texts[column]) for column in risky}
-    return [cells.get(column, column.sql) for column in table.columns]
+def as_objects(cells: Cells, names: Sequence[str]) -> list[str]:
+    rows = zip(*(map(_typed, cells.texts(j)) for j in range(len(names))), strict=True)
+    return [_to_json(dict(zip(names, row, strict=True))) for row in rows]
 
 
-def _as_extended_json(added: Mapping[str, AddedColumn]) -> tuple[str, str]:
-    """Each object's own text, on one line, with the new keys before its closing brace."""
-    pairs = ", ".join(f"{literal(name)}, {column.sql}" for name, column in added.items())
-    text = "CAST(source AS VARCHAR)"
-    one_line = (
-        f"CASE WHEN contains({text}, chr(10)) OR contains({text}, chr(13)) "
-        rf"THEN regexp_replace({text}, '\s*[\r\n]\s*', ' ', 'g') ELSE {text} END"
-    )
-    comma = f"CASE WHEN contains({text}, '\"') THEN ',' ELSE '' END"  # An object may have no keys.
-    return (
-        f"rtrim(left({one_line}, -1)) || {comma} || CAST(json_object({pairs}) AS VARCHAR)[2:]",
-        "FORMAT csv, HEADER false, QUOTE '', ESCAPE ''",
-    )
+def json_lines(sources: Sequence[str], added: Added) -> bytes:
+    """Each object's own text, with the new keys before its closing brace."""
+    ending = "".join(f",{_to_json(name).replace('%', '%%')}:%s" for name in added) + "}\n"
+    lines = []
+    for source, values in zip(
+        sources, zip(*map(_as_json, added.values()), strict=True), strict=True
+    ):
+        own = source[:-1].rstrip()
+        lines.append(own + (ending if own != "{" else ending[1:]) % values)
+    return "".join(lines).encode()
 
 
-def _as_typed(table: FileTable, added: Mapping[str, AddedColumn], form: str) -> tuple[str, str]:
-    is_text = table.separator is not None or table.has_json_source
-    typed = _retyped_cells(table) if is_text else {c: _kept_sql(c, form) for c in table.columns}
-    cells = {column.name: sql for column, sql in typed.items()}
-    cells |= {name: column.sql for name, column in added.items()}
-    quoted = {'"' + name.replace('"', '""') + '"': sql for name, sql in cells.items()}
-    select = ", ".join(f"{sql} AS {name}" for name, sql in quoted.items())
-    return select, "FORMAT parquet" if form == "parquet" else "FORMAT json"
+def _as_json(values: Any) -> list[str]:
+    if isinstance(values, np.ndarray):
+        return [repr(v) if math.isfinite(v) else "null" for v in values.tolist()]
+    return ["null" if v is None else "false" if v is False else _to_json(v) for v in values]
 
 
-def _kept_sql(column: FileColumn, form: str) -> str:
-    if form == "jsonl" and column.sql_type in ("FLOAT", "DOUBLE"):
-        return f"CASE WHEN isfinite({column.sql}) THEN {column.sql} END"  # JSON has no NaN.
-    return column.sql
-
-
-def _retyped_cells(table: FileTable) -> dict[FileColumn, str]:
-    """Text becomes numbers only if every cell would read back the same: 007 and 1.50 do not."""
-    cells = {column: f"nullif({column.sql}, '')" for column in table.columns}
-    left = set(cells)
-    for kind in "BIGINT", "DOUBLE":
-        changed = table.ever_true({column: _changes_sql(column.sql, kind) for column in left})
-        cells |= {column: f"CAST({cells[column]} AS {kind})" for column in left - changed}
-        left = changed
-    return cells
-
-
-def _changes_sql(text: str, kind: str) -> str:
-    number = f"TRY_CAST({text} AS {kind})"
-    is_same = f"CAST({number} AS VARCHAR) = {text}"
-    if kind == "DOUBLE":
-        is_same = f"isfinite({number}) AND CAST({number} AS VARCHAR) IN ({text}, {text} || '.0')"
-    return f"CASE WHEN {text} <> '' THEN ({is_same}) IS NOT TRUE END"
+def _typed(cell: str) -> object:
+    """A cell becomes a number only if it would read back the same: 007 and 1.50 do not."""
+    with suppress(ValueError):
+        number = int(cell) if cell.lstrip("-").isdigit() and len(cell) < 19 else float(cell)
+        if math.isfinite(number) and repr(number) == cell:
+            return number
+    return cell or None

@@ -8,8 +8,7 @@ import numpy as np
 from sciforest.core.metrics import ranking_metrics
 from sciforest.files.chunks import Chunk
 from sciforest.files.file_table import name_key
-from sciforest.files.labels import Labels
-from sciforest.files.sources import open_table
+from sciforest.files.labels import meanings_of
 from sciforest.report.findings import Hits
 
 _STEPS = 10_000  # Scores are counted to four decimals.
@@ -40,7 +39,7 @@ def hits_of(truth: np.ndarray, scores: np.ndarray, groups: np.ndarray, *tops: in
 def accuracy_of(
     truth: np.ndarray, scores: np.ndarray, counts: np.ndarray | None = None
 ) -> Accuracy | str:
-    """The accuracy, or why there is none. `truth` is as `Labels` reads it."""
+    """The accuracy, or why there is none. `truth` is as `read_labels` gives it."""
     known = truth >= 0
     y, counts = truth[known] == 1, np.ones(known.sum(), int) if counts is None else counts[known]
     if y.min() == y.max():
@@ -57,7 +56,7 @@ class LiveAccuracy:
         self._counts: Counter[tuple[str, int]] = Counter()
         self._values: set[str] = set()
 
-    def add(self, chunk: Chunk, scores: list[float | None]) -> None:
+    def add(self, chunk: Chunk, scores: list[float]) -> None:
         alike = (name for name in chunk.names if name_key(name) == name_key(self._label))
         name = self._label if self._label in chunk.names else min(alike, default=None)
         if name is None or len(self._values) > _MAX_LABELS:
@@ -65,7 +64,7 @@ class LiveAccuracy:
         cells = chunk.column(name)
         self._values.update(cells)
         pairs = zip(cells, scores, strict=True)
-        self._counts.update((cell, round(s * _STEPS)) for cell, s in pairs if s is not None)
+        self._counts.update((cell, round(s * _STEPS)) for cell, s in pairs if s == s)
 
     def finish(self) -> Accuracy | str | None:
         if len(self._values) > _MAX_LABELS:
@@ -74,10 +73,10 @@ class LiveAccuracy:
             return None
         values = sorted(self._values)
         try:
-            with open_table({self._label: np.array(values)}, name=self._source) as table:
-                labels = Labels(table, table.columns[0], self._normal).read(range(len(values)))
+            where = f"{self._source}: cannot tell which rows the column {self._label!r}"
+            labels = meanings_of(values, self._normal, where)
         except ValueError as error:
             return f"No AUC: {error}"
-        meanings = dict(zip(values, labels.tolist(), strict=True))
+        meanings = dict(zip(values, labels, strict=True))
         rows = np.array([(meanings[cell], step, n) for (cell, step), n in self._counts.items()])
         return accuracy_of(*rows.T) if rows[:, 0].max() >= 0 else None

@@ -5,8 +5,8 @@ import zlib
 from dataclasses import dataclass, field
 
 from sciforest.core import model_file
+from sciforest.files.layout import Layout
 from sciforest.files.live_columns import Evidence
-from sciforest.files.opening import Opening
 from sciforest.streaming.algorithm import Stream
 
 
@@ -30,7 +30,7 @@ class Bookmark:
     settings: dict[str, str]  # each option that shapes the results, as a user would type it
     source: str
     is_file: bool
-    opening: Opening | None = None
+    opening: Layout | None = None
     read: Extent = field(default_factory=Extent)  # in lines
     written: Extent = field(default_factory=Extent)  # in bytes
     evidence: Evidence = field(default_factory=Evidence)
@@ -39,7 +39,7 @@ class Bookmark:
     held_rows: list[dict[str, str]] = field(default_factory=list)
 
 
-_PARTS = {"opening": Opening, "read": Extent, "written": Extent, "evidence": Evidence}
+_PARTS = {"opening": Layout, "read": Extent, "written": Extent, "evidence": Evidence}
 
 
 def mismatch(path: str, problem: str) -> ValueError:
@@ -66,7 +66,7 @@ def load_checkpoint(path: str, fresh: Bookmark, jobs: int) -> tuple[Stream, Book
             f"{path} is a model, but not a checkpoint of `sciforest stream`; name another file"
         ) from error
     for name, given in fresh.settings.items():
-        if (earlier := bookmark.settings.get(name)) != given:
+        if (earlier := bookmark.settings.get(name, f"no --{name}")) != given:
             raise mismatch(path, f"it was made with {earlier}, and this run has {given}")
     if bookmark.is_file != fresh.is_file:
         kinds = {True: "a file", False: "a pipe"}

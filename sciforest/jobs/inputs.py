@@ -20,7 +20,7 @@ def open_input(source: Input, jobs: int, say: Say) -> Iterator[tuple[FileTable, 
     """The table and its column options: a public data set is used whole, with its own label."""
     file, dataset, choosing = source.file, source.dataset, source.choosing
     if file and not dataset:
-        opened = open_table(file, source.reading, jobs)
+        opened = open_table(file, source.reading)
     elif dataset and not file:
         from sciforest import datasets
 
@@ -29,7 +29,7 @@ def open_input(source: Input, jobs: int, say: Say) -> Iterator[tuple[FileTable, 
         choosing = replace(
             choosing, columns=choosing.columns or tuple(columns), label=choosing.label or "label"
         )
-        opened = open_table(columns | {"label": y}, source.reading, jobs, name=dataset)
+        opened = open_table(columns | {"label": y}, source.reading, name=dataset)
     else:
         raise OptionError("give either FILE (- for standard input) or --dataset NAME")
     with opened as table:

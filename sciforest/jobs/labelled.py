@@ -5,15 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from sciforest.data.table import Text
 from sciforest.datasets import Traffic, read_intrusion
 from sciforest.datasets.intrusion import UnknownFormatError
 from sciforest.datasets.traffic import NORMAL, plain_word
 from sciforest.files.choice import choose_columns
-from sciforest.files.features import read_features
+from sciforest.files.features import Reader
 from sciforest.files.file_table import FileTable
-from sciforest.files.labels import Labels
+from sciforest.files.labels import read_labels
 from sciforest.files.options import ColumnOptions
 from sciforest.jobs.inputs import describe_choice, open_input
+from sciforest.jobs.models import stray_remark
 from sciforest.jobs.options import Input
 from sciforest.jobs.wording import Say, count
 from sciforest.study import Subset, attack_subsets
@@ -61,11 +63,14 @@ def _short_names(files: Sequence[str]) -> list[str]:
 
 def _labelled_rows(table: FileTable, choosing: ColumnOptions, name: str, say: Say) -> Traffic:
     label = table.column(str(choosing.label))
-    truth = Labels(table, label, choosing.normal_label).read(range(table.n_rows))
+    truth = read_labels(table, label, choosing.normal_label)
     rows = np.flatnonzero(truth >= 0)
     y = truth[rows] == 1
     choice = choose_columns(table, choosing)
-    X = read_features(table, choice.features, rows)
+    read, strays = Reader(choice.features).read_rows(table, rows)
+    if strays:
+        say(stray_remark(len(strays), int(rows[strays[0].row]), strays[0]))
+    X = {feature.name: _plain(read.column(j)) for j, feature in enumerate(choice.features)}
     copies = [] if choosing.columns else [f for f in choice.features if _is_label(X[f.name], y)]
     if len(copies) == len(X):
         raise ValueError(
@@ -83,6 +88,10 @@ def _labelled_rows(table: FileTable, choosing: ColumnOptions, name: str, say: Sa
     # --normal-label can make an anomaly of the word that stands for normal here.
     labels[y] = [f"'{attack}'" if attack == NORMAL else attack for attack in attacks]
     return Traffic(name, X, labels)
+
+
+def _plain(column: np.ndarray | Text) -> np.ndarray:
+    return np.array(column.labels, object)[column.codes] if isinstance(column, Text) else column
 
 
 def _is_label(values: np.ndarray, y: np.ndarray) -> bool:

@@ -8,13 +8,15 @@ import numpy as np
 from sciforest.core import model_file
 from sciforest.core.model import Model
 from sciforest.data.categories import Vocabulary
+from sciforest.data.reading import Reading
+from sciforest.data.table import Table
 from sciforest.files.choice import Choice, choose_columns, match_columns
-from sciforest.files.features import CategoryFeature, read_features
+from sciforest.files.features import Reader, Stray
 from sciforest.files.file_table import FileColumn, FileTable, RowIds
 from sciforest.files.options import ColumnOptions
 from sciforest.jobs.inputs import describe_choice
 from sciforest.jobs.options import DetectorOptions
-from sciforest.jobs.wording import Say
+from sciforest.jobs.wording import Say, count
 from sciforest.methods import make_method
 
 _FIT_CELLS = 10_000_000
@@ -25,7 +27,8 @@ class FittedRows(NamedTuple):
     """The rows that a model learned from."""
 
     rows: RowIds
-    X: dict[str, np.ndarray]
+    X: Table
+    strays: list[Stray]
     scores: np.ndarray
 
 
@@ -47,9 +50,20 @@ def learn(
     if len(rows) < table.n_rows:
         why = f", since {method.title} is slow on more" if len(rows) == method.row_budget else ""
         say(f"Fitting to a sample of {len(rows):,} rows{why}")
-    X = read_features(table, choice.features, rows)
+    X, strays = Reader(choice.features).read_rows(table, rows)
     model, scores, _ = method.learn(X, every_row=every_row)
-    return model, choice, FittedRows(rows, X, scores)
+    model = replace(model, readings=tuple(feature.reading for feature in choice.features))
+    if strays and not every_row:
+        say(stray_remark(len(strays), int(rows[strays[0].row]), strays[0]))
+    return model, choice, FittedRows(rows, X, strays, scores)
+
+
+def stray_remark(n_strays: int, first_row: int, first: Stray) -> str:
+    return (
+        f"{count(n_strays, 'cell')} could not be read, such as row {first_row + 1}: "
+        f"{first.problem}. "
+        "--missing names a word that means a gap; --categorical or --ignore settles a column"
+    )
 
 
 def load_model(
@@ -65,9 +79,9 @@ def load_model(
                 f"{path} was fitted to {len(schema.kinds)} columns without names, so it "
                 f"needs exactly those, in order; {table.name} has {len(names)}"
             )
-    choice = match_columns(table, names, schema.kinds)
+    choice = match_columns(table, names, schema.kinds, model.readings)
     for feature, coder in zip(choice.features, schema.coders, strict=True):
-        if isinstance(feature, CategoryFeature) and isinstance(coder, Vocabulary):
+        if isinstance(coder, Vocabulary):
             feature.spell_as(filter(None, coder.labels))
     if label in [feature.column for feature in choice.features]:
         raise ValueError(f"{path} learned from the label column; fit it again with --label")
@@ -94,4 +108,6 @@ def _read(path: str) -> tuple[Model, list[str]]:
     if saved.state.model is None:
         raise ValueError(f"{path} holds a stream that is still warming up, so it has no model yet")
     names = saved.state.memory.columns.names
-    return saved.state.model, [names[at] for at in saved.state.learned_columns if names]
+    readings = (saved.state.position or {}).get("evidence", {}).get("readings", ())
+    model = replace(saved.state.model, readings=tuple(Reading(**one) for one in readings))
+    return model, [names[at] for at in saved.state.learned_columns if names]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sciforest.core.model import Model
-from sciforest.data.table import ALL
+from sciforest.data.table import ALL, Table
 
 _MOST_COPIES = 20  # among this many, one more changes no score
 
@@ -31,7 +31,7 @@ class OwnRows:
                 self._scaling, self._n_fitted = scorer.scaling, copies.total()
         self._n_sought = len(self._unseen)
 
-    def add(self, X: dict[str, np.ndarray]) -> None:
+    def add(self, X: Table) -> None:
         if self._n_sought:
             points = self._scaling.apply(self._model.source(X).take(ALL).X)
             self._unseen.difference_update(_keys(points))

@@ -9,7 +9,7 @@ from sciforest.core.score_axis import ScoreAxis
 from sciforest.files.choice import TIMESTAMP
 from sciforest.jobs import grouping
 from sciforest.jobs.inputs import describe_choice
-from sciforest.jobs.scoring import SAMPLE_ROWS, Scoring
+from sciforest.jobs.scoring import Scoring, some_of
 from sciforest.report.findings import Findings, Group, Portrait
 from sciforest.report.page import render
 from sciforest.storage.atomic import atomic_path
@@ -42,7 +42,7 @@ def write_report(scoring: Scoring, top: int, path: str) -> None:
 
 def _portrait(scoring: Scoring, group: Group) -> Portrait:
     table, label = scoring.table, scoring.label
-    rows, _ = scoring.pick(f"{scoring.group_sql} = {group.top.group}", "hash(rowid)", SAMPLE_ROWS)
+    rows = some_of(np.flatnonzero(scoring.groups == group.top.group))
     times = table.texts(scoring.left_out_as(TIMESTAMP), np.unique([group.first, group.last]))
     labels = Counter(table.texts([label], rows)[0] if label else ())
     traits = grouping.traits(scoring.reasons(rows), least=0.5, at_most=5)
@@ -50,13 +50,11 @@ def _portrait(scoring: Scoring, group: Group) -> Portrait:
 
 
 def _distribution(scoring: Scoring) -> tuple[ScoreAxis, np.ndarray]:
-    ends = scoring.table.one("SELECT min(score), max(score) FROM results WHERE isfinite(score)")
-    _, sample = scoring.pick("true", "hash(rowid)", SAMPLE_ROWS)
-    threshold = scoring.model.threshold
-    axis = ScoreAxis.covering(sample, threshold, *(end for end in ends if end is not None))
+    scores, threshold = scoring.scores, scoring.model.threshold
+    axis = ScoreAxis.covering(some_of(scores), threshold, scores.min(), scores.max())
     counts = np.zeros((2, _BINS), np.int64)
-    for start in range(0, scoring.table.n_rows, _HISTOGRAM_BATCH):
-        span = f"rowid >= {start} AND rowid < {start + _HISTOGRAM_BATCH}"
-        scores, flagged = scoring.fetch(f"SELECT score, flagged FROM results WHERE {span}")
-        counts += [axis.histogram(scores[side], _BINS) for side in (~flagged, flagged)]
+    for some in np.array_split(scores, 1 + len(scores) // _HISTOGRAM_BATCH):
+        counts += [
+            axis.histogram(some[side], _BINS) for side in (some <= threshold, some > threshold)
+        ]
     return axis, counts

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sciforest import backends
-from sciforest.files.labels import Labels
+from sciforest.files.labels import read_labels
 from sciforest.files.writing import Destination
 from sciforest.jobs.accuracy import Accuracy, accuracy_of, hits_of
 from sciforest.jobs.inputs import open_input
@@ -47,20 +47,19 @@ def score(
 
     with open_input(source, detecting.jobs, say) as (table, choosing):
         label = table.column(choosing.label) if choosing.label else None
-        labels = Labels(table, label, choosing.normal_label) if label else None
+        truth = read_labels(table, label, choosing.normal_label) if label else None
         if model:
             fitted, choice = load_model(model, table, label, say)
             fitted, training = at_share(fitted, detecting.contamination, model), None
         else:
             fitted, choice, training = learn(table, choosing, detecting, say, every_row=True)
         scoring = Scoring(table, choice, label, fitted, backends.named("cython", detecting.jobs))
-        scoring.run(training, bool(output), progress)
+        scoring.run(training, progress, say)
 
         accuracy = hits = None
-        if labels:
-            group = f"coalesce({scoring.group_sql}, 0)"
-            scores, groups = scoring.fetch(f"SELECT score, {group} FROM results")
-            accuracy = accuracy_of(truth := labels.read(range(table.n_rows)), scores)
+        if truth is not None:
+            scores, groups = scoring.scores, scoring.groups
+            accuracy = accuracy_of(truth, scores)
             hits = hits_of(
                 truth, scores, groups, *([min(top, table.n_rows)] if top else [_SHOWN, 100])
             )

@@ -1,22 +1,24 @@
 """Score a table batch by batch, in memory that does not grow with it."""
 
-import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from sciforest.backends import Backend
 from sciforest.core.model import Model
-from sciforest.core.reasons import N_REASONS, Reasons
+from sciforest.core.reasons import Reasons
 from sciforest.core.thresholds import NORMAL_MODE
+from sciforest.data.table import Table, spread_rows
 from sciforest.files.choice import IDENTIFIER, TIMESTAMP, Choice
-from sciforest.files.features import batches, read_features, take
-from sciforest.files.file_table import FileColumn, FileTable, RowIds, literal
-from sciforest.files.writing import RESULT_NAMES, AddedColumn, Destination, write_table
+from sciforest.files.features import Reader, Stray
+from sciforest.files.file_table import FileColumn, FileTable
+from sciforest.files.writing import RESULT_NAMES, Destination, write_table
 from sciforest.jobs import grouping
-from sciforest.jobs.models import FittedRows
+from sciforest.jobs.models import FittedRows, stray_remark
 from sciforest.jobs.own_rows import OwnRows
+from sciforest.jobs.wording import Say
 from sciforest.report.findings import Group, Hits, Summary, TopRow, Trait
 
 SAMPLE_ROWS = 1_000  # describe a group, or all flagged rows
@@ -29,10 +31,7 @@ Progress = Callable[[list[range]], Iterable[range]]
 
 @dataclass
 class Scoring:
-    """A model at work on an open table.
-
-    `run` fills the SQL table `results`, which lies beside the cells and can spill to disk.
-    """
+    """A model at work on an open table. It keeps a score and a group number for each row."""
 
     table: FileTable
     choice: Choice
@@ -40,56 +39,44 @@ class Scoring:
     model: Model
     backend: Backend
 
-    def run(self, training: FittedRows | None, with_output: bool, progress: Progress) -> None:
+    def run(self, training: FittedRows | None, progress: Progress, say: Say) -> None:
         """Explaining a row costs more than scoring it, so only flagged rows get reasons."""
-        db, own_rows = self.table.db, None if training else OwnRows(self.model)
-        for rows in progress(list(batches(self.table, self.choice.features))):
-            X, scores = self._score(rows, training)
-            flagged = scores > self.model.threshold
-            reasons = Reasons(
-                self.model, take(X, flagged), self.backend, only_kinds=not with_output
-            )
-            numbers = {"kind": reasons.kinds()}
-            results, query = {"score": scores, "flagged": flagged}, "FROM batch"
-            if with_output:
-                # SQL lists count from 1, and give NULL at 0.
-                numbers |= {f"reason{k}": column + 1 for k, column in enumerate(reasons.leading.T)}
-                results["p"] = self.model.p_value(scores)
-                texts = np.full(len(rows), None)
-                texts[flagged] = ["; ".join(reasons.texts(i)) for i in range(flagged.sum())]
-                # DuckDB would import pandas to read an array of text.
-                listed = f"{literal(json.dumps(texts.tolist()))}::JSON::VARCHAR[]"
-                query += f" POSITIONAL JOIN (SELECT unnest({listed}) AS reasons)"
-            for name, values in numbers.items():
-                results[name] = np.zeros(len(rows), np.int32)
-                results[name][flagged] = values
-            db.register("batch", results)
-            db.execute(
-                f"{'INSERT INTO results' if rows.start else 'CREATE TABLE results AS'} {query}"
-            )
+        n_rows, own_rows = self.table.n_rows, None if training else OwnRows(self.model)
+        self._reader, threshold = Reader(self.choice.features), self.model.threshold
+        self.scores, kinds = np.empty(n_rows), np.zeros(n_rows, np.int32)
+        n_strays, first_stray = 0, None
+        for rows in progress(self.table.spans()):
+            X, strays, scores = self._score(rows, training)
+            # A cell that cannot be read is a finding, whatever the rest of its row looks like.
+            spoilt = [stray.row for stray in strays]
+            scores[spoilt] = np.maximum(scores[spoilt], threshold + 1e-6 * (abs(threshold) + 1))
+            self.scores[rows.start : rows.stop] = scores
+            flagged = np.flatnonzero(scores > threshold)
+            kinds[flagged + rows.start] = self._reasons(X, strays, flagged, only_kinds=True).kinds()
+            n_strays += len(strays)
+            first_stray = first_stray or (strays and (rows.start + strays[0].row, strays[0]))
             if own_rows:
                 own_rows.add(X)
-        (self._n_flagged,) = self.table.one("SELECT count(*) FROM results WHERE flagged")
+        if first_stray:
+            say(stray_remark(n_strays, *first_stray))
+        self.flagged = np.flatnonzero(self.scores > threshold)
         self._warning = own_rows.warning() if own_rows else None
         self._moved = None if training else self._movement()
-        self._number_groups()
+        self.groups = self._group_numbers(kinds)
 
-    def _number_groups(self) -> None:
-        """Give `group_sql` each flagged row's group. The group of the top row is the first."""
-        (kinds,) = self.fetch(
-            "SELECT kind FROM results WHERE flagged GROUP BY kind ORDER BY max(score) DESC, kind"
-        )
-        rows, kind_of_row = self.fetch(
-            f"SELECT rowid, kind FROM results WHERE flagged AND kind IN (SELECT unnest("
-            f"{kinds[:_JOINED_KINDS].tolist()}::INT[])) QUALIFY row_number() OVER "
-            f"(PARTITION BY kind ORDER BY hash(rowid)) <= {_KIND_ROWS} ORDER BY rowid"
-        )
+    def _group_numbers(self, kinds: np.ndarray) -> np.ndarray:
+        """Each flagged row's group, and 0 for the others. The group of the top row is the first."""
+        own = kinds[self.flagged]
+        found, first = np.unique(own[np.argsort(-self.scores[self.flagged], kind="stable")], True)
+        found = found[np.argsort(first)]
+        some = [some_of(self.flagged[own == kind], _KIND_ROWS) for kind in found[:_JOINED_KINDS]]
+        rows = np.sort(np.concatenate([own[:0], *some]))
         ways = self.reasons(rows).ways
-        samples = [ways[kind_of_row == kind] for kind in kinds[:_JOINED_KINDS]]
-        numbers = np.zeros(kinds.max(initial=0) + 1, int)
-        numbers[kinds] = grouping.join_kinds(kinds.tolist(), samples)
-        self._n_groups = int(numbers.max())
-        self.group_sql = f"CASE WHEN flagged THEN {numbers.tolist()}[kind + 1] END"
+        samples = [ways[kinds[rows] == kind] for kind in found[:_JOINED_KINDS]]
+        numbers = np.zeros(found.max(initial=0) + 1, np.int32)
+        numbers[found] = grouping.join_kinds(found.tolist(), samples)
+        kinds[self.flagged] = numbers[own]
+        return kinds
 
     def _movement(self) -> list[Trait] | None:
         """The columns behind it, if far more rows are flagged than in training."""
@@ -97,45 +84,43 @@ class Scoring:
             self.model.p_value(np.array([self.model.threshold])), nan=_OLD_ALARM_RATE
         )
         # The rate leaves out far clusters, which training may have flagged too.
-        if self._n_flagged < max(10, (NORMAL_MODE + min(2 * rate, 0.1 + rate)) * self.table.n_rows):
+        if len(self.flagged) < max(
+            10, (NORMAL_MODE + min(2 * rate, 0.1 + rate)) * self.table.n_rows
+        ):
             return None
-        rows, _ = self.pick("flagged", "hash(rowid)", SAMPLE_ROWS)
+        rows = some_of(self.flagged)
         return grouping.traits(self.reasons(rows), least=1 / 3, at_most=12)
 
     def _score(
         self, rows: range, training: FittedRows | None
-    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    ) -> tuple[Table, list[Stray], np.ndarray]:
         """Fitted rows keep their training scores: scored as new, each is its own neighbour."""
         if training and len(training.rows) == self.table.n_rows:
             span = slice(rows.start, rows.stop)
-            return take(training.X, span), training.scores[span]
-        X = self.read(rows)
+            strays = [s._replace(row=s.row - rows.start) for s in training.strays if s.row in rows]
+            return training.X.rows(span), strays, training.scores[span]
+        X, strays = self._reader.read(self.table.cells(rows))
         if not training:
-            return X, self.model.score(X, self.backend)
+            return X, strays, self.model.score(X, self.backend)
         span = slice(*np.searchsorted(training.rows, [rows.start, rows.stop]))
         is_new = np.ones(len(rows), bool)
         is_new[np.asarray(training.rows[span]) - rows.start] = False
         scores = np.empty(len(rows))
         scores[~is_new] = training.scores[span]
-        if is_new.any():
-            scores[is_new] = self.model.score(take(X, is_new), self.backend)
-        return X, scores
-
-    def read(self, rows: RowIds) -> dict[str, np.ndarray]:
-        return read_features(self.table, self.choice.features, rows)
+        scores[is_new] = self.model.score(X.rows(np.flatnonzero(is_new)), self.backend)
+        return X, strays, scores
 
     def reasons(self, rows: np.ndarray) -> Reasons:
-        return Reasons(self.model, self.read(rows), self.backend)
+        return self._reasons(*self._reader.read_rows(self.table, rows), np.arange(len(rows)))
 
-    def fetch(self, query: str) -> list[np.ndarray]:
-        return list(self.table.db.execute(query).fetchnumpy().values())
-
-    def pick(self, where: str, order: str, limit: int) -> list[np.ndarray]:
-        """The first rows in some order, and their scores, put back in the table's order."""
-        return self.fetch(
-            f"FROM (SELECT rowid AS position, score FROM results WHERE {where} "
-            f"ORDER BY {order}, rowid LIMIT {min(limit, self.table.n_rows)}) ORDER BY position"
-        )
+    def _reasons(
+        self, X: Table, strays: list[Stray], rows: np.ndarray, only_kinds: bool = False
+    ) -> Reasons:
+        places = rows.searchsorted([stray.row for stray in strays]).tolist()
+        unread = {
+            (at, stray.feature): stray.problem for at, stray in zip(places, strays, strict=True)
+        }
+        return Reasons(self.model, X.rows(rows), self.backend, only_kinds, unread)
 
     def left_out_as(self, reason: str) -> list[FileColumn]:
         """The first column that was left out for this reason, if there is one."""
@@ -145,23 +130,31 @@ class Scoring:
         """Of equal scores, the earlier row leads. The last third of the groups go by size."""
         context = [self.label] if self.label else []
         context += [*self.left_out_as(TIMESTAMP), *self.left_out_as(IDENTIFIER)]
-        *spans, tops = self.fetch(
-            "SELECT * EXCLUDE (g) FROM (SELECT count(*) AS size, min(rowid), max(rowid), "
-            f"arg_max(rowid, (score, -rowid)), {self.group_sql} AS g FROM results WHERE flagged "
-            f"GROUP BY g ORDER BY g > {n_groups - n_groups // 3}, size DESC, g LIMIT {n_groups}) "
-            "ORDER BY g"
+        numbers = self.groups[self.flagged]
+        sizes, shown = np.bincount(numbers), n_groups - n_groups // 3
+        later = shown + 1 + np.argsort(-sizes[shown + 1 :], kind="stable")[: n_groups - shown]
+        members = [
+            self.flagged[numbers == g] for g in [*range(1, len(sizes))[:shown], *np.sort(later)]
+        ]
+        tops = self._described(
+            np.array([at[self.scores[at].argmax()] for at in members], int), context
         )
-        groups = zip(*(a.tolist() for a in spans), self._described(tops, context), strict=True)
-        rows, scores = self.pick("true", "score DESC", n_top)
+        groups = [
+            Group(len(at), int(at[0]), int(at[-1]), top)
+            for at, top in zip(members, tops, strict=True)
+        ]
+        n_top = min(n_top, len(self.scores))
+        lowest = np.partition(self.scores, -n_top)[-n_top] if n_top else np.inf
+        rows = np.flatnonzero(self.scores >= lowest)
         return Summary(
             self.model.title,
             self.model.threshold,
             self.table.n_rows,
-            self._n_flagged,
+            len(self.flagged),
             [column.name for column in context],
-            self._described(rows[np.argsort(-scores, kind="stable")], context),
-            self._n_groups,
-            [Group(*group) for group in groups],
+            self._described(rows[np.argsort(-self.scores[rows], kind="stable")[:n_top]], context),
+            max(len(sizes) - 1, 0),
+            groups,
             self._moved,
             self._warning,
             hits,
@@ -172,13 +165,9 @@ class Scoring:
             return []
         ascending = np.sort(rows)
         known_by, reasons = self.table.texts(context, ascending), self.reasons(ascending)
-        self.table.db.register("shown", {"position": ascending})
-        results = self.table.db.execute(
-            f"SELECT rowid, score, {self.group_sql} FROM results "
-            "WHERE rowid IN (FROM shown) ORDER BY rowid"
-        ).fetchall()
         described = {}
-        for i, (row, score, group) in enumerate(results):
+        for i, row in enumerate(ascending.tolist()):
+            score, group = self.scores.item(row), self.groups.item(row) or None
             blamed = [j for j in reasons.named[i] if j >= 0 and (group or reasons.ways[i, j])]
             names = [self.choice.features[j].column.name for j in blamed]
             cells, texts = [column[i] for column in known_by], reasons.texts(i, bool(group))
@@ -187,15 +176,27 @@ class Scoring:
 
     def write(self, destination: Destination) -> None:
         """Every row as it came, with its results."""
-        features = self.choice.features
-        names = ", ".join(literal(feature.column.name) for feature in features)
-        columns = [AddedColumn("score"), AddedColumn("flagged")]
-        ranks = range(min(N_REASONS, len(features)))
-        columns += [AddedColumn(f"[{names}][reason{k}]", True) for k in ranks]
-        added = dict(zip(RESULT_NAMES, columns, strict=False)) | {
-            "anomaly_reasons": AddedColumn("reasons", True),
-            "anomaly_p_value": AddedColumn("CASE WHEN isfinite(p) THEN p END"),
-            "anomaly_group": AddedColumn(self.group_sql),
-        }
-        plain = {feature.column for feature in features if feature.is_plain}
-        write_table(self.table, added, destination, plain)
+        write_table(self.table, self._results, destination)
+
+    def _results(self, rows: range) -> dict[str, Any]:
+        scores = np.full(len(rows), np.nan)  # as a row of totals stays
+        known = self.scores[rows.start : rows.stop]
+        scores[: len(known)] = known
+        flagged = self.flagged[slice(*self.flagged.searchsorted([rows.start, rows.stop]))]
+        reasons, names = self.reasons(flagged), [f.column.name for f in self.choice.features]
+        n_ranks = reasons.leading.shape[1]
+        columns: list[list[Any]] = [[None] * len(rows) for _ in range(n_ranks + 3)]
+        verdicts, *ranks, texts, groups = columns
+        verdicts[: len(known)] = [False] * len(known)
+        for i, row in enumerate(flagged.tolist()):
+            leading = [names[j] if j >= 0 else None for j in reasons.leading[i].tolist()]
+            found = True, *leading, "; ".join(reasons.texts(i)), self.groups.item(row)
+            for column, value in zip(columns, found, strict=True):
+                column[row - rows.start] = value
+        p_values = self.model.p_value(scores)
+        more = {"anomaly_reasons": texts, "anomaly_p_value": p_values, "anomaly_group": groups}
+        return dict(zip(RESULT_NAMES, [scores, verdicts, *ranks], strict=False)) | more
+
+
+def some_of(rows: np.ndarray, at_most: int = SAMPLE_ROWS) -> np.ndarray:
+    return rows[spread_rows(len(rows), at_most)]

@@ -26,8 +26,8 @@ def check_standard_output(file: str) -> None:
 class Sink:
     """A file, or "-" for standard output. A file is left alone until the first write."""
 
-    def __init__(self, path: str, header: str, written: Extent) -> None:
-        self._path, self._header, self._written = path, header.encode(), written
+    def __init__(self, path: str, header: bytes, written: Extent) -> None:
+        self._path, self._header, self._written = path, header, written
         self._file: IO[bytes] | None = None
         self._mode = "wb"
 
@@ -62,18 +62,18 @@ class Sink:
             self._header = b""
         return True
 
-    def write(self, text: str) -> None:
+    def write(self, content: bytes) -> None:
         if self._file is None:
             is_file = self._path != "-"
             self._file = Path(self._path).open(self._mode) if is_file else sys.stdout.buffer  # noqa: SIM115
-        content, self._header = self._header + text.encode(), b""
+        content, self._header = self._header + content, b""
         self._file.write(content)
         self._file.flush()
         self._written.add(len(content), content)
 
     def sync(self) -> None:
         """A checkpoint must never reach the disk before the results that it counts."""
-        self.write("")
+        self.write(b"")
         if self._file and self._path != "-":
             os.fsync(self._file.fileno())
 

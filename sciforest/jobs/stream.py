@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from sciforest.files.layout import Layout, lines_to_judge
 from sciforest.files.lines import LineSource
 from sciforest.files.live_columns import LiveColumns
-from sciforest.files.live_writing import DelimitedLines, JsonLines
-from sciforest.files.opening import Opening, early_opening, find_opening, lines_to_judge
+from sciforest.files.live_rows import LiveRows
+from sciforest.files.opening import early_opening, find_opening
 from sciforest.files.options import ColumnOptions, ReadOptions
-from sciforest.files.parsers import parser_for
-from sciforest.files.writing import Destination
+from sciforest.files.writing import RESULT_NAMES, Destination
 from sciforest.jobs.accuracy import Accuracy, LiveAccuracy
 from sciforest.jobs.checkpoint import Bookmark, Extent, load_checkpoint, mismatch, save_checkpoint
 from sciforest.jobs.inputs import describe_choice
@@ -117,7 +117,7 @@ class _Run:
             self._detector, self._bookmark = _new_detector(plan.streaming), fresh
         self._lines: list[str] = []  # read, but not yet used
         self._first_lines: list[str] = []
-        self._guess: Opening | None = None  # from too few lines to be sure
+        self._guess: Layout | None = None  # from too few lines to be sure
         self._saved_at, self._is_saved = time.monotonic(), True
         self._tally = Tally()
         label, normal = plan.choosing.label, plan.choosing.normal_label
@@ -149,13 +149,13 @@ class _Run:
             room = lines_to_judge(self._plan.reading) - len(self._first_lines)
             self._first_lines += lines[:room]
 
-    def _sure_opening(self) -> Opening | None:
+    def _sure_opening(self) -> Layout | None:
         source, reading = self._source, self._plan.reading
         if source.ended or len(self._first_lines) == lines_to_judge(reading):
             return find_opening([*self._first_lines, source.tail], reading, source.name)
         return None
 
-    def _await_opening(self, is_stopped: Callable[[], bool]) -> Opening | None:
+    def _await_opening(self, is_stopped: Callable[[], bool]) -> Layout | None:
         source, n_tried, started = self._source, 0, 0.0
         while not is_stopped():
             self._read()
@@ -183,11 +183,10 @@ class _Run:
                 )
             self._guess = None
 
-    def _begin(self, found: Opening) -> None:
+    def _begin(self, found: Layout) -> None:
         plan, bookmark, source = self._plan, self._bookmark, self._source
         is_resumed = bookmark.opening is not None
         self._opening = opening = bookmark.opening = bookmark.opening or found
-        self._parse = parser_for(opening)
         if is_resumed and source.is_file:
             self._pass_over_read_lines()
             if found != opening:
@@ -196,15 +195,13 @@ class _Run:
             self._check_same_columns(found)
             bookmark.read = Extent()
             self._advance(found.n_lines)
-        if self._form == "jsonl" or (not self._form and opening.separator is None):
-            self._speller: JsonLines | DelimitedLines = JsonLines()
-        elif opening.separator is None:
+        form = self._form or ("csv" if opening.separator else "jsonl")
+        if form != "jsonl" and not opening.separator:
             raise ValueError(
                 f"{source.name} is JSON Lines, whose keys may change, so end --output with .jsonl"
             )
-        else:
-            self._speller = DelimitedLines(opening, self._form or "csv")
-        self._sink = sink = Sink(plan.output, self._speller.header, bookmark.written)
+        self._rows = LiveRows(opening, plan.reading.quotes, form, RESULT_NAMES)
+        self._sink = sink = Sink(plan.output, self._rows.header, bookmark.written)
         if is_resumed:
             if not (sink.rewind() if source.is_file else sink.extend()):
                 raise self._mismatch(f"{plan.output} does not hold its results so far")
@@ -224,7 +221,7 @@ class _Run:
     def _mismatch(self, problem: str) -> ValueError:
         return mismatch(str(self._plan.checkpoint), problem)
 
-    def _check_same_columns(self, found: Opening) -> None:
+    def _check_same_columns(self, found: Layout) -> None:
         """A pipe may start again with its header, or carry on without one."""
         known = self._opening
         if not found.has_header and len(found.headings) == len(known.headings):
@@ -259,14 +256,16 @@ class _Run:
         if not self._lines:
             return
         first = self._bookmark.read.size + 1
-        chunk, n_used, skipped = self._parse(self._lines, first, final)
-        results, remarks = score_chunk(self._detector, self._columns, self._bookmark, chunk)
-        self._sink.write(self._speller.spell(chunk, results, self._columns.decimal))
-        for number, problem in sorted(skipped + remarks):
+        chunk, n_used, skipped, remarks = self._rows.parse(self._lines, first, final)
+        results, found = score_chunk(self._detector, self._columns, self._bookmark, chunk)
+        self._sink.write(
+            self._rows.spell(chunk, results.columns(), self._bookmark.evidence.decimal)
+        )
+        for number, problem in sorted(skipped + remarks + found):
             self._say(f"{self._source.name}, line {number}: {problem}")
         self._advance(n_used)
         self._tally.rows += len(results.scores)
-        self._tally.scored += len(results.scores) - results.scores.count(None)
+        self._tally.scored += sum(score == score for score in results.scores)
         self._tally.flagged += len(results.reasons)
         self._tally.skipped += len(skipped)
         if self._accuracy:
@@ -282,7 +281,7 @@ class _Run:
             self._use_lines(final=True)
         if not source.is_file:
             self._save()
-        self._sink.write("")  # the header, if no row came
+        self._sink.write(b"")  # the header, if no row came
         if source.ended and (skipped := self._tally.skipped) > max(self._tally.rows, _FEW):
             raise ValueError(
                 f"most lines of {source.name} were malformed ({skipped:,}). If the table was "

@@ -1,0 +1,256 @@
+# Rows of text. Packed, each cell is followed by 0xFF and each row by 0xFE, which UTF-8 never has.
+
+cimport cython
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.math cimport INFINITY, NAN, fma
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcmp, memcpy
+
+import numpy as np
+
+cdef enum:
+    CELL_END = 0xFF
+    ROW_END = 0xFE
+    QUOTE = 34
+
+ctypedef const unsigned char* Bytes
+
+cdef double[23] POWERS = [float(f"1e{k}") for k in range(23)]
+
+
+cdef inline double plain_number(Bytes at, Bytes end, unsigned char mark) noexcept nogil:
+    """A cell like -1.5e3, correctly rounded. NaN if it is empty, and infinity if in any doubt."""
+    cdef uint64_t digits = 0
+    cdef int n_digits = 0, power = 0, written = 0
+    cdef bint is_negative, is_small
+    cdef Bytes start
+    while at < end and at[0] == 32:
+        at += 1
+    if at == end:
+        return NAN
+    is_negative = at[0] == 45
+    at += is_negative
+    start = at
+    while at[0] == 48:
+        at += 1
+    while 48 <= at[0] <= 57:
+        digits, n_digits, at = 10 * digits + (at[0] - 48), n_digits + 1, at + 1
+    if at[0] == mark:
+        at, start = at + 1, start + 1
+        while at[0] == 48 and not n_digits:
+            at, power = at + 1, power - 1
+        while 48 <= at[0] <= 57:
+            digits, n_digits, at, power = 10 * digits + (at[0] - 48), n_digits + 1, at + 1, power - 1
+    if at == start or n_digits > 19:
+        return INFINITY
+    if at[0] | 32 == 101:
+        is_small = at[1] == 45
+        start = at = at + 1 + (is_small or at[1] == 43)
+        while 48 <= at[0] <= 57 and written < 1000:
+            written, at = 10 * written + (at[0] - 48), at + 1
+        power += 1000 if at == start else -written if is_small else written
+    while at[0] == 32:
+        at += 1
+    cdef double high = <double>digits, value, rest
+    if at != end or not -22 <= power <= (22 if digits >> 53 == 0 else 0):
+        return INFINITY
+    value = high * POWERS[power] if power > 0 else high / POWERS[-power]
+    if digits >> 53:  # more digits than a double holds: add what the division left over
+        rest = (fma(-value, POWERS[-power], high) + <int64_t>(digits - <uint64_t>high)) / POWERS[-power]
+        if value + rest * (1 + 1e-9) != value + rest * (1 - 1e-9):
+            return INFINITY
+        value += rest
+    return -value if is_negative else value
+
+
+@cython.final
+cdef class Splitter:
+    """Packs delimited lines for as long as each is plainly one row."""
+
+    cdef unsigned char separator
+    cdef int quote
+    cdef Py_ssize_t width
+    cdef bytes header
+    cdef unsigned char[::1] packed
+
+    def __init__(self, unsigned char separator, Py_ssize_t width, bint quotes, bytes header):
+        self.separator, self.width, self.header = separator, width, header
+        self.quote, self.packed = QUOTE if quotes else -1, np.empty(1, np.uint8)
+
+    cdef inline Bytes cell(self, Bytes at, unsigned char** written) noexcept nogil:
+        """Copy one cell. Returns where it ends, or NULL if its quotes are not plain."""
+        cdef unsigned char* out = written[0]
+        cdef unsigned char mark = self.separator
+        cdef Bytes first = at
+        while first[0] == 32:
+            first += 1
+        if first[0] == self.quote:
+            at = first + 1
+            while at[0] != QUOTE or at[1] == QUOTE:
+                if at[0] == 10 or at[0] == 13:
+                    return NULL
+                out[0], out, at = at[0], out + 1, at + 1 + (at[0] == QUOTE)
+            at += 1
+            while at[0] == 32 and mark != 32:
+                at += 1
+            if at[0] != mark and at[0] != 10 and at[0] != 13:
+                return NULL
+        else:
+            at = first if mark == 32 else at
+            while at[0] != mark and (at[0] > 13 or (at[0] != 10 and at[0] != 13)):
+                out[0], out, at = at[0], out + 1, at + 1
+        out[0], written[0] = CELL_END, out + 1
+        return at
+
+    def split(self, bytes data, Py_ssize_t start):
+        """The packed rows from `start` on, their number, and where the first other line starts.
+
+        `data` must end with a line end.
+        """
+        if self.packed.shape[0] < 2 * len(data) + 2:
+            self.packed = np.empty(2 * len(data) + 2, np.uint8)
+        cdef Bytes base = <Bytes><const char*>data, header = <Bytes><const char*>self.header
+        cdef Bytes at, line = base + start, end = base + len(data), seen
+        cdef unsigned char* out
+        cdef unsigned char* row = &self.packed[0]
+        cdef Py_ssize_t j, n_rows = 0, header_size = len(self.header)
+        with nogil:
+            while line < end and line[0] != 35 and line[0] != 37:  # a comment, perhaps
+                out = row
+                at = self.cell(line, &out)
+                j = 1
+                while at and j < self.width and at[0] == self.separator:
+                    at, j = self.cell(at + 1, &out), j + 1
+                if not at or j < self.width:
+                    break
+                while at[0] == self.separator or at[0] == 32:
+                    at += 1
+                seen = row
+                while seen < out and (seen[0] <= 32 or seen[0] == CELL_END):
+                    seen += 1
+                if seen == out or (at[0] != 10 and at[0] != 13):
+                    break
+                if out - row == header_size and not memcmp(row, header, header_size):
+                    break
+                out[0], row, n_rows = ROW_END, out + 1, n_rows + 1
+                line = at + 1 + (at[0] == 13 and at[1] == 10)
+        return (<char*>&self.packed[0])[: row - &self.packed[0]], n_rows, line - base
+
+
+@cython.final
+cdef class Cells:
+    """Packed rows, indexed. A row with too few cells has empty ones at its end."""
+
+    cdef readonly bytes data
+    cdef readonly object starts  # rows x (width + 1); a cell ends one byte before the next starts
+    cdef uint32_t[:, ::1] at
+
+    def __init__(self, bytes data, Py_ssize_t width, starts=None):
+        self.data = data
+        if starts is not None:
+            self.at = self.starts = starts
+            return
+        self.at = self.starts = np.empty((data.count(b"\xfe"), width + 1), np.uint32)
+        cdef Bytes base = <Bytes><const char*>data, cell = base, row_end, end = base + len(data)
+        cdef Bytes found
+        cdef Py_ssize_t i, j
+        with nogil:
+            for i in range(self.at.shape[0]):
+                row_end = <Bytes>memchr(cell, ROW_END, end - cell)
+                self.at[i, 0] = cell - base
+                for j in range(1, width + 1):
+                    found = <Bytes>memchr(cell, CELL_END, row_end - cell)
+                    cell = found + 1 if found else row_end
+                    self.at[i, j] = cell - base if found else self.at[i, j - 1] + 1
+                cell = row_end + 1
+
+    def __len__(self):
+        return self.at.shape[0]
+
+    def __getitem__(self, rows):
+        return Cells(self.data, 0, self.starts[rows])
+
+    cdef inline str text(self, Py_ssize_t i, Py_ssize_t j):
+        cdef Py_ssize_t size = self.at[i, j + 1] - self.at[i, j] - 1
+        return PyUnicode_DecodeUTF8(<const char*>self.data + self.at[i, j], size, "replace") if size else ""
+
+    def texts(self, Py_ssize_t j):
+        self.require(j)
+        return [self.text(i, j) for i in range(self.at.shape[0])]
+
+    def coded(self, Py_ssize_t j):
+        """Each row's place among the column's distinct cells, and those."""
+        self.require(j)
+        cdef dict places = {}
+        result = np.empty(self.at.shape[0], np.int64)
+        cdef int64_t[::1] codes = result
+        cdef Py_ssize_t i
+        for i in range(self.at.shape[0]):
+            codes[i] = places.setdefault(self.text(i, j), len(places))
+        return result, list(places)
+
+    cdef require(self, Py_ssize_t j):
+        if not 0 <= j < self.at.shape[1] - 1:
+            raise IndexError(j)
+
+    def numbers(self, const int64_t[::1] columns, bytes marks):
+        """Rows x columns of `plain_number`, each column with its decimal mark; and if any is unread."""
+        cdef Py_ssize_t i, k, j
+        for k in range(columns.shape[0]):
+            self.require(columns[k] if k < len(marks) else -1)
+        result = np.empty((self.at.shape[0], columns.shape[0]))
+        cdef double[:, ::1] out = result
+        cdef Bytes base = <Bytes><const char*>self.data, mark = <Bytes><const char*>marks
+        cdef bint any_unread = False
+        with nogil:
+            for i in range(self.at.shape[0]):
+                for k in range(columns.shape[0]):
+                    j = columns[k]
+                    out[i, k] = plain_number(base + self.at[i, j], base + self.at[i, j + 1] - 1, mark[k])
+                    any_unread |= out[i, k] == INFINITY
+        return result, any_unread
+
+
+cdef inline bint may_be_formula(Bytes at, Bytes end) noexcept nogil:
+    if at[0] != 45 and at[0] != 43:
+        return at[0] <= 32 or at[0] == 61 or at[0] == 64 or at[0] >= 0xC2
+    at += 1
+    while at < end and 44 <= at[0] <= 57 and at[0] != 45 and at[0] != 47:
+        at += 1
+    return at < end
+
+
+def delimited(parts, unsigned char separator, inert):
+    """Lines of the cells of several `Cells`, side by side. `inert` sees any possible formula."""
+    cdef Cells part = parts[0]
+    cdef Py_ssize_t i, j, size, n_rows = len(part), room = 1
+    for part in parts:
+        if len(part) != n_rows:
+            raise ValueError("the parts differ in length")
+        for i in range(n_rows):
+            room += 2 * (part.at[i, part.at.shape[1] - 1] - part.at[i, 0]) + 4 * part.at.shape[1]
+    cdef unsigned char[::1] result = np.empty(room, np.uint8)
+    cdef unsigned char* out = &result[0]
+    cdef Bytes cell
+    cdef bint is_quoted
+    cdef Py_ssize_t k
+    for i in range(n_rows):
+        for part in parts:
+            for j in range(part.at.shape[1] - 1):
+                size = part.at[i, j + 1] - part.at[i, j] - 1
+                cell, is_quoted = <Bytes><const char*>part.data + part.at[i, j], False
+                for k in range(size):
+                    is_quoted |= (cell[k] == separator) | (cell[k] == QUOTE) | (cell[k] == 10) | (cell[k] == 13)
+                out[0], out = QUOTE, out + is_quoted
+                if size and may_be_formula(cell, cell + size) and inert(part.text(i, j))[0] == "'":
+                    out[0], out = 39, out + 1
+                if is_quoted:
+                    for k in range(size):
+                        out[0], out[1], out = cell[k], QUOTE, out + 1 + (cell[k] == QUOTE)
+                    out[0], out = QUOTE, out + 1
+                else:
+                    memcpy(out, cell, size)
+                    out += size
+                out[0], out = separator, out + 1
+        (out - 1)[0] = 10
+    return (<char*>&result[0])[: out - &result[0]]
