@@ -8,17 +8,19 @@ from sciforest.jobs.options import DetectorOptions, Input
 
 
 @click.command()
-@click.argument("file", required=False, type=options.INPUT)
+@click.argument("file", nargs=-1, type=click.Path(exists=True, allow_dash=True))
 @options.dataset("FILE")
 @options.path("--model", "Where to save the model.", required=True)
 @options.detector_options
 @options.column_options
 @options.read_options
+@options.part_options
 @options.as_source
 def fit(source: Input, model: str, detecting: DetectorOptions) -> None:
     """Fit a detector to FILE and save it.
 
-    FILE is CSV, TSV, JSON Lines, Parquet or NumPy, compressed or not, or - for standard input.
+    FILE is CSV, TSV, JSON, Parquet, NumPy, a workbook or a database, compressed or not, or - for
+    standard input. Several files, or a folder, are one table.
     """
     options.refuse_options(["normal_label"], "has no effect on fitting")
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions, Part, ReadOptions
 from sciforest.jobs.options import DetectorOptions, Input
 from sciforest.methods import METHODS
 
@@ -156,6 +156,14 @@ read_options = option_group(
         callback=_encoding,
         help="Text encoding.",
     ),
+)
+
+part_options = option_group(
+    "part",
+    Part,
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--table", metavar="NAME", help="The table or view of a SQLite or DuckDB file."),
+    click.option("--query", metavar="SQL", help="Read this query's result in place of a table."),
 )
 
 # Goes last among a command's decorators, where it receives the groups above.

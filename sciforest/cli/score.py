@@ -12,7 +12,7 @@ _FITTING_OPTIONS = ["method", "seed", "novelty", "columns", "ignore", "categoric
 
 
 @click.command()
-@click.argument("file", required=False, type=options.INPUT)
+@click.argument("file", nargs=-1, type=click.Path(exists=True, allow_dash=True))
 @options.dataset("FILE")
 @options.path("--model", "Score with a saved model instead of fitting to FILE.", exists=True)
 @options.output(
@@ -25,11 +25,13 @@ _FITTING_OPTIONS = ["method", "seed", "novelty", "columns", "ignore", "categoric
 @options.detector_options
 @options.column_options
 @options.read_options
+@options.part_options
 @options.as_source
 def score(source: Input, **given: Any) -> None:
     """Show the anomalous rows of FILE, in groups, and why.
 
-    FILE is CSV, TSV, JSON Lines, Parquet or NumPy, compressed or not, or - for standard input.
+    FILE is CSV, TSV, JSON, Parquet, NumPy, a workbook or a database, compressed or not, or - for
+    standard input. Several files, or a folder, are one table.
     With --label, also print AUC, precision, recall and the hits among the top rows.
     """
     if given["model"]:

@@ -77,6 +77,8 @@ def judge_columns(table: FileTable, options: ColumnOptions) -> Choice:
         column = profile.column
         if column == label:
             reason = "the label"
+        elif column.storage == "file":
+            reason = IDENTIFIER
         elif column in ignored:
             reason = "--ignore"
         elif wanted and column not in wanted:
@@ -153,6 +155,8 @@ def _reason_to_leave_out(table: FileTable, profile: Profile, n_dates: int) -> st
     column, name = profile.column, _words(profile.column)
     if not profile.n_cells:
         return "empty"
+    if column.storage == "file":
+        return IDENTIFIER
     if column.storage == "nested":
         return "nested values"
     if _RESULT_NAME.fullmatch(column.name) and table.find("anomaly_score"):
@@ -296,6 +300,8 @@ def _caveats(profile: Profile) -> list[str]:
         return []
     name, values = profile.column.name, profile.numbers
     if profile.kind == "category" and values and not profile.unit:
+        if profile.column.storage == "category":
+            return []
         word = next(cell for cell in profile.cells if cell not in values)
         return [
             f"{name} mixes numbers with text such as {word[:30]!r}, so it is read as categories"

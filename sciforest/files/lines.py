@@ -2,23 +2,27 @@
 
 import codecs
 import io
-import lzma
 import os
 import stat
 import sys
 import threading
-import zlib
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from sciforest.files.cells import MAX_LINE
 from sciforest.files.layout import ENCODING_ADVICE
-from sciforest.files.sources import DECOMPRESSORS
+from sciforest.files.unpacking import unpacked
 
 _BLOCK_BYTES = 2**19
 _QUIET_SECONDS = 0.1
-_WHOLE_FILE_FORMATS = (b"PAR1\x15", b"\x93NUMPY", b"PK\3\4", b"\x28\xb5\x2f\xfd")
+_WHOLE_FILE_FORMATS = (
+    b"PAR1\x15",
+    b"\x93NUMPY",
+    b"PK\3\4",
+    b"\xd0\xcf\x11\xe0",
+    b"SQLite format 3",
+)
 
 
 class LineSource:
@@ -58,8 +62,6 @@ class LineSource:
         except UnicodeError as error:
             message = f"{self.name} is not {self._encoding} text. {ENCODING_ADVICE}"
             raise ValueError(message) from error
-        except (EOFError, lzma.LZMAError, zlib.error) as error:
-            raise ValueError(f"{self.name} is damaged or cut off: {error}") from error
         self.ended = not block
         lines = io.StringIO(self.tail + text, newline="").readlines()
         is_unfinished = lines and not lines[-1].endswith(("\n", "\r"))
@@ -76,23 +78,26 @@ class LineSource:
         try:
             # Python cannot shut down while a thread waits inside the buffer of sys.stdin.
             stdin: Any = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-            with io.BufferedReader(stdin if path == "-" else io.FileIO(path)) as file:
+            with ExitStack() as stack:
+                file = stack.enter_context(
+                    io.BufferedReader(stdin if path == "-" else io.FileIO(path))
+                )
                 stream = None
                 while self._requests.get():
-                    stream = stream or self._unpacked(file)
+                    stream = stream or self._lines_only(
+                        stack.enter_context(unpacked(file, self.name))
+                    )
                     self._blocks.put(stream.read1(_BLOCK_BYTES))
         except Exception as error:
             self._blocks.put(error)
 
-    def _unpacked(self, file: io.BufferedReader) -> Any:
-        magic = file.peek(8)
-        if magic.startswith(_WHOLE_FILE_FORMATS):
+    def _lines_only(self, stream: io.BufferedReader) -> io.BufferedReader:
+        if stream.peek(16).startswith(_WHOLE_FILE_FORMATS):
             raise ValueError(
                 f"{self.name} cannot be read line by line. A stream is CSV or JSON Lines, plain or "
-                "in gzip, bzip2 or xz; `sciforest score` reads other formats"
+                "compressed; `sciforest score` reads other formats"
             )
-        unpackers = (unpack for start, unpack in DECOMPRESSORS.items() if magic.startswith(start))
-        return next(unpackers, lambda plain: plain)(file)
+        return stream
 
 
 def _is_file(path: str) -> bool:

@@ -18,6 +18,15 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
+class Part:
+    """Which table to take from a workbook or a database. None means its only one."""
+
+    sheet: str | None = None
+    table: str | None = None
+    query: str | None = None
+
+
+@dataclass(frozen=True)
 class ColumnOptions:
     """Column names as the user typed them."""
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +19,7 @@ from sciforest._kernels.scalar import delimited
 from sciforest.core.reasons import N_REASONS
 from sciforest.files.cells import Cells, of_columns
 from sciforest.files.file_table import FileTable, unused_name
+from sciforest.files.unpacking import ZSTD
 from sciforest.storage.atomic import atomic_path
 
 Added = Mapping[str, Any]  # by name, a list or an array; None and NaN are gaps
@@ -75,7 +77,10 @@ def write_table(
         return dict(zip(added_names(results, names), results.values(), strict=True))
 
     if destination.format == "parquet":
-        raise NotImplementedError
+        from sciforest.files.typed import write_parquet
+
+        with atomic_path(destination.path) as partial:
+            return write_parquet(table, named, partial)
     with _opened(destination) as file:
         if destination.format == "jsonl":
             for rows, sources in zip(
@@ -95,8 +100,7 @@ def _opened(destination: Destination) -> Iterator[IO[bytes]]:
         yield sys.stdout.buffer
         return
     opener: Any = {"none": open, "gzip": gzip.open}.get(destination.compression)
-    if not opener:
-        from backports.zstd import open as opener
+    opener = opener or import_module(ZSTD).open
     with atomic_path(destination.path) as partial, opener(partial, "wb") as file:
         yield file
 

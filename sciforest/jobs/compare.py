@@ -32,7 +32,7 @@ def compare(
     **running: Any,
 ) -> study.Results:
     """Study labelled tables, or else intrusion data sets. `running` goes to `study.run`."""
-    files = [source.file for source in sources if source.file]
+    files = [path for source in sources for path in source.paths]
     check_writable(store, *files)
     if output and Destination.from_name(output).path != "-":
         check_writable(output, *files)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sciforest.core import model_file
 from sciforest.core.model import Model
+from sciforest.files.sources import files_in
 from sciforest.jobs.inputs import open_input
 from sciforest.jobs.models import learn
 from sciforest.jobs.options import DEFAULT_DETECTOR, DetectorOptions, Input, check_writable
@@ -14,7 +15,7 @@ def fit(
     source: Input, model: str, detecting: DetectorOptions = DEFAULT_DETECTOR, say: Say = silent
 ) -> Model:
     """Fit a model, save it at the path `model` and return it."""
-    check_writable(model, source.file)
+    check_writable(model, *files_in(source.paths))
     # In `sciforest fit --model a.csv b.csv`, the first name is surely another table.
     if Path(model).is_file() and Path(model).stat().st_size and not model_file.is_model(model):
         raise ValueError(f"will not write over {model}: it is not a model. Choose another name")

@@ -18,9 +18,9 @@ _NAMES_SHOWN = 12
 @contextmanager
 def open_input(source: Input, jobs: int, say: Say) -> Iterator[tuple[FileTable, ColumnOptions]]:
     """The table and its column options: a public data set is used whole, with its own label."""
-    file, dataset, choosing = source.file, source.dataset, source.choosing
+    file, dataset, choosing = source.paths, source.dataset, source.choosing
     if file and not dataset:
-        opened = open_table(file, source.reading)
+        opened = open_table(file, source.reading, part=source.part)
     elif dataset and not file:
         from sciforest import datasets
 

@@ -47,7 +47,7 @@ def intrusion_subsets(files: Sequence[str], say: Say) -> list[Subset]:
 def table_subsets(sources: Sequence[Input], per_attack: bool, say: Say) -> list[Subset]:
     """One subset per table, or per label of its anomalies."""
     subsets = []
-    names = _short_names([source.file or str(source.dataset) for source in sources])
+    names = _short_names([" ".join(source.paths) or str(source.dataset) for source in sources])
     for name, source in zip(names, sources, strict=True):
         with open_input(source, 1, say) as (table, chosen):
             traffic = _labelled_rows(table, chosen, name, say)

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions, Part, ReadOptions
 
 
 class OptionError(ValueError):
@@ -13,12 +13,23 @@ class OptionError(ValueError):
 
 @dataclass(frozen=True)
 class Input:
-    """A file ("-" is standard input) or a public data set, and how to take it."""
+    """Files or folders ("-" is standard input) or a public data set, and how to take them."""
 
-    file: str | None = None
+    file: str | tuple[str, ...] | None = None
     dataset: str | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     choosing: ColumnOptions = field(default_factory=ColumnOptions)
+    part: Part = field(default_factory=Part)
+
+    def __post_init__(self) -> None:
+        if self.part.table is not None and self.part.query is not None:
+            raise OptionError("give either --table or --query")
+        if self.dataset and self.part != Part():
+            raise OptionError("--sheet, --table and --query do not apply to --dataset")
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.file,) if isinstance(self.file, str) else self.file or ()
 
     @property
     def is_labelled(self) -> bool:

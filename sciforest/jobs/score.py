@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sciforest import backends
 from sciforest.files.labels import read_labels
+from sciforest.files.sources import files_in
 from sciforest.files.writing import Destination
 from sciforest.jobs.accuracy import Accuracy, accuracy_of, hits_of
 from sciforest.jobs.inputs import open_input
@@ -37,8 +38,8 @@ def score(
 ) -> tuple[Summary, Accuracy | str | None]:
     """Score with a saved `model`, or one fitted to the rows. Only labels give an accuracy."""
     destination = Destination.from_name(output) if output else None
-    check_writable(output if output != "-" else None, source.file, model)
-    check_writable(report, source.file, model)
+    check_writable(output if output != "-" else None, *files_in(source.paths), model)
+    check_writable(report, *files_in(source.paths), model)
     if is_same_path(report, output):
         raise OptionError("--report and --output name the same file")
     # In `sciforest score --report a.csv b.csv`, the first name is surely another table.
