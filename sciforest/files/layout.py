@@ -260,7 +260,7 @@ def _find_header(
 
     # Rows of units may follow the header, and be as full.
     full = [j for j in named if len(records[j]) == width == merit(j)[0]]
-    return max([j for j in named if j - 1 not in full] or named, key=merit, default=None)
+    return max([j for j in full or named if j - 1 not in full], key=merit, default=None)
 
 
 def _find_text_header(records: list[Record], filled: list[int], width: int) -> int | None:

@@ -11,7 +11,7 @@ MISSING_WORDS = frozenset(
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.I | re.A)
 _DRESSED = re.compile(
-    r"(?P<sign>[+-]?)(?P<currency>[$€£¥₹]?) ?(?P<late_sign>-?)"
+    r"((?P<sign>[+-]) ?)?(?P<currency>[$€£¥₹]?) ?(?P<late_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<exponent>[eE][+-]?\d+)?"
     r"(?P<last_sign>-?) ?(?P<unit>[%$€£¥₹]|°?[^\W\d_]{1,5}(?:/[^\W\d_]{1,3})?)?"
 )
@@ -31,7 +31,7 @@ def parse_number(text: str, decimal: str) -> tuple[float, str] | None:
     match = _DRESSED.fullmatch(text[1:-1] if bracketed else text)
     if not match or not _DIGITS[decimal].fullmatch(match["digits"]):
         return None
-    minuses = bracketed + (match["sign"] + match["late_sign"] + match["last_sign"]).count("-")
+    minuses = bracketed + match.group("sign", "late_sign", "last_sign").count("-")
     if minuses > 1:
         return None
     digits = re.sub(rf"[^\d{decimal}]", "", match["digits"]).replace(",", ".")
