@@ -37,3 +37,19 @@ class Cells:
     def numbers(self, columns: np.ndarray, marks: bytes) -> tuple[np.ndarray, bool]: ...
 
 def delimited(parts: Sequence[Cells], separator: int, inert: Callable[[str], str]) -> bytes: ...
+
+CONTEXT_SIZES: tuple[int, int, int]
+MOST_SLOTS: int
+MOST_SLOTS_A_DAY: int
+
+def advance_context(
+    times: np.ndarray,
+    series: np.ndarray,
+    X: np.ndarray,
+    clocks: np.ndarray,
+    tracks: np.ndarray,
+    stores: np.ndarray,
+    slots: np.ndarray,
+    verdicts: np.ndarray,
+    start: int,
+) -> int: ...

@@ -2,6 +2,7 @@
 
 include "cells.pxi"
 include "checks.pxi"
+include "context.pxi"
 include "cpu.pxi"
 include "histogram.pxi"
 include "records.pxi"
