@@ -36,7 +36,13 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(exists=True, allow_dash=True))
-@options.dataset("FILES")
+@click.option(
+    "--dataset",
+    "datasets",
+    metavar="NAME",
+    multiple=True,
+    help="A public data set, such as wdbc, in place of FILES. Repeatable.",
+)
 @click.option("--per-attack", is_flag=True, help="Make a subset for each value of --label.")
 @click.option(
     "--method",
@@ -90,20 +96,21 @@ def compare(files: tuple[str, ...], by: tuple[str, ...], sensitivity: bool, **gi
     With --label, FILES are your own tables. Without it, they are KDD Cup 99, NSL-KDD, UNSW-NB15,
     ADFA-LD or ISCX2012 files, which are split into one subset per attack.
     """
-    dataset, reading, choosing = map(given.pop, ("dataset", "reading", "choosing"))
-    if bool(files) == bool(dataset):
+    datasets, reading, choosing = map(given.pop, ("datasets", "reading", "choosing"))
+    if bool(files) == bool(datasets):
         raise click.UsageError("give either FILES or --dataset NAME")
     if (jobs := given["jobs"]) is not None and jobs < 1 and jobs != -1:
         raise click.BadParameter("give 1 or more, or -1 for one per core", param_hint="--jobs")
     if given["scheduler"]:
         options.refuse_options(["jobs"], "has no effect with --scheduler: the cluster decides")
-    if not (choosing.label or dataset):
+    if not (choosing.label or datasets):
         options.refuse_options(_TABLE_OPTIONS, "needs --label")
 
     from sciforest.cli.ranking import ranking, sensitivity_table
     from sciforest.jobs.compare import compare
 
-    sources = [Input(file, dataset, reading, choosing) for file in files or [None]]
+    sources = [Input(file, None, reading, choosing) for file in files]
+    sources += [Input(None, name, reading, choosing) for name in dict.fromkeys(datasets)]
     results = compare(sources, **given, say=say, progress=True)
     beta, positive = given["beta"], given["positive"]
     tables = [ranking(results, name, beta, positive) for name in by or ["algorithm"]]

@@ -22,15 +22,13 @@ def ranking(results: Results, by: str, beta: float, positive: str) -> list[str]:
     rows = [[by, "runs", *with_spread.values(), *plain, "AUC†", f"{f_name}†"]]
     summary = results.summary(by, beta=beta, positive=positive)
     for row in summary:
-        rows.append(
-            [
-                shorten(row[by], _NAME_WIDTH) + "*" * bool(row["subsampled"]),
-                f"{row['runs']:,}",
-                *(f"{row[metric]:.3f} ± {row[metric + '_std']:.2f}" for metric in with_spread),
-                *(f"{row[metric]:.3f}" for metric in plain),
-                *(f"{medians[row[by]]:.3f}" for medians in tuned),
-            ]
-        )
+        figures = [
+            *(f"{row[metric]:.3f} ± {row[metric + '_std']:.2f}" for metric in with_spread),
+            *(f"{row[metric]:.3f}" for metric in plain),
+            *(f"{medians[row[by]]:.3f}" for medians in tuned),
+        ]
+        name = shorten(row[by], _NAME_WIDTH) + "*" * bool(row["subsampled"])
+        rows.append([name, f"{row['runs']:,}", *(f if row["runs"] else "-" for f in figures)])
     notes = [
         "Median ± standard deviation over all settings. Rows above Q3 + 1.5·IQR are flagged.",
         "† Label-tuned: only each detector's best setting on each subset, which flatters it.",
