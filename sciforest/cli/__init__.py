@@ -1,12 +1,14 @@
 """The `sciforest` command: options and printing. `sciforest.jobs` does the work.
 
-A command's module imports its job, and with it NumPy and DuckDB, only once it runs, so that
+A command's module imports its job, and with it NumPy, only once it runs, so that
 `--help` and mistyped options answer at once.
 """
 
 import atexit
 import gc
+import io
 import signal
+import sys
 import warnings
 from typing import Any
 
@@ -16,22 +18,26 @@ from sciforest.cli.compare import compare
 from sciforest.cli.fit import fit
 from sciforest.cli.score import score
 from sciforest.cli.stream import stream
-from sciforest.cli.terminal import say
+from sciforest.cli.terminal import on_stop, say
 from sciforest.jobs.options import OptionError
 from sciforest.jobs.wording import printable
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Spell out what its encoding lacks.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         """Show the errors that bad input causes as one message, without a traceback."""
-        # Being terminated ends like Ctrl-C, which removes scratch copies of the user's data.
-        on_termination = signal.signal(signal.SIGTERM, signal.default_int_handler)
         # Collecting among scikit-learn's objects, on import and at exit, is a sixth of a short run.
         thresholds = gc.get_threshold()
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         try:
-            with warnings.catch_warnings():
+            # Being stopped ends like Ctrl-C, which removes scratch copies of the user's data.
+            with on_stop(signal.default_int_handler), warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
                 return super().invoke(ctx)
         except BrokenPipeError:
@@ -46,12 +52,7 @@ class _Commands(click.Group):
         except ValueError as error:
             lines = str(error).splitlines()
             raise click.ClickException("\n".join(map(printable, lines))) from error
-        except RuntimeError as error:
-            if str(error) == "Query interrupted":  # DuckDB's form of KeyboardInterrupt
-                raise click.Abort from error
-            raise
         finally:
-            signal.signal(signal.SIGTERM, on_termination)
             gc.set_threshold(*thresholds)
 
 

@@ -1,15 +1,12 @@
 """`sciforest stream`: score rows as they arrive."""
 
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from sciforest.cli import options
-from sciforest.cli.terminal import say
+from sciforest.cli.terminal import on_stop, say
 from sciforest.jobs.options import StreamOptions
 
 _stream_options = options.option_group(
@@ -54,28 +51,18 @@ def stream(checkpoint: str | None, **given: Any) -> None:
     from sciforest.cli.summary import stream_lines
     from sciforest.jobs.stream import StreamPlan, stream
 
-    with _noting_signals() as signals:
+    signals: list[int] = []
+
+    def note(number: int, _frame: Any) -> None:
+        """A first signal waits for the rows in hand. A second one acts at once."""
+        if signals:
+            raise KeyboardInterrupt
+        signals.append(number)
+
+    with on_stop(note):
         tally = stream(StreamPlan(**given, checkpoint=checkpoint), say, lambda: bool(signals))
     for line in stream_lines(tally):
         say(line)
     if signals and not tally.ended:
         say(f"Stopped; the same command resumes from {checkpoint}" if checkpoint else "Stopped")
         sys.exit(128 + signals[0])
-
-
-@contextmanager
-def _noting_signals() -> Iterator[list[int]]:
-    """Let a first Ctrl-C or SIGTERM wait for the rows in hand. A second one acts at once."""
-    received: list[int] = []
-
-    def note(number: int, _frame: Any) -> None:
-        if received:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

@@ -1,14 +1,34 @@
 """Text for people: results go to standard output, and everything else to standard error."""
 
 import shutil
+import signal
 import sys
 import textwrap
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import click
 
 from sciforest.jobs.wording import printable
+
+
+@contextmanager
+def on_stop(handler: Callable[[int, Any], object]) -> Iterator[None]:
+    """Call `handler` on Ctrl-C, SIGTERM and SIGHUP, unless `nohup` has turned that one off."""
+    hang_up = getattr(signal, "SIGHUP", None)
+
+    def stop(number: int, frame: Any) -> None:
+        if number == hang_up:  # A closing terminal sends two, and one must not cut the clean-up.
+            signal.signal(number, signal.SIG_IGN)
+        handler(number, frame)
+
+    with ExitStack() as handlers:
+        for number in (signal.SIGINT, signal.SIGTERM, hang_up):
+            if number and (number != hang_up or signal.getsignal(number) != signal.SIG_IGN):
+                handlers.callback(signal.signal, number, signal.signal(number, stop))
+        yield
 
 
 def line_width() -> int:

@@ -3,6 +3,7 @@
 import io
 import mmap
 import os
+import re
 import stat
 import sys
 from contextlib import suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from sciforest.jobs.checkpoint import Extent
+from sciforest.jobs.wording import printable
 
 _BLOCK_BYTES = 2**20
 
@@ -67,6 +69,8 @@ class Sink:
             is_file = self._path != "-"
             self._file = Path(self._path).open(self._mode) if is_file else sys.stdout.buffer  # noqa: SIM115
         content, self._header = self._header + text.encode(), b""
+        if self._file.isatty():  # where a cell's escape codes would be obeyed
+            content = re.sub(r"[^\t\n]+", lambda m: printable(m[0]), content.decode()).encode()
         self._file.write(content)
         self._file.flush()
         self._written.add(len(content), content)
