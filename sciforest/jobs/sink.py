@@ -3,15 +3,14 @@
 import io
 import mmap
 import os
-import re
 import stat
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from sciforest.files.writing import standard_output
 from sciforest.jobs.checkpoint import Extent
-from sciforest.jobs.wording import printable
 
 _BLOCK_BYTES = 2**20
 
@@ -28,8 +27,8 @@ def check_standard_output(file: str) -> None:
 class Sink:
     """A file, or "-" for standard output. A file is left alone until the first write."""
 
-    def __init__(self, path: str, header: str, written: Extent) -> None:
-        self._path, self._header, self._written = path, header.encode(), written
+    def __init__(self, path: str, header: bytes, written: Extent) -> None:
+        self._path, self._header, self._written = path, header, written
         self._file: IO[bytes] | None = None
         self._mode = "wb"
 
@@ -64,20 +63,18 @@ class Sink:
             self._header = b""
         return True
 
-    def write(self, text: str) -> None:
+    def write(self, content: bytes) -> None:
         if self._file is None:
             is_file = self._path != "-"
-            self._file = Path(self._path).open(self._mode) if is_file else sys.stdout.buffer  # noqa: SIM115
-        content, self._header = self._header + text.encode(), b""
-        if self._file.isatty():  # where a cell's escape codes would be obeyed
-            content = re.sub(r"[^\t\n]+", lambda m: printable(m[0]), content.decode()).encode()
+            self._file = Path(self._path).open(self._mode) if is_file else standard_output()  # noqa: SIM115
+        content, self._header = self._header + content, b""
         self._file.write(content)
         self._file.flush()
         self._written.add(len(content), content)
 
     def sync(self) -> None:
         """A checkpoint must never reach the disk before the results that it counts."""
-        self.write("")
+        self.write(b"")
         if self._file and self._path != "-":
             os.fsync(self._file.fileno())
 
