@@ -46,7 +46,6 @@ class Kernels:
         bin_counts = staticmethod(scalar.bin_counts)
         Checker = scalar.Checker
         total_costs = staticmethod(scalar.total_costs)
-        read_cells = staticmethod(scalar.read_cells)
 
 
 @cache

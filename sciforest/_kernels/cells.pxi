@@ -184,9 +184,14 @@ cdef class Cells:
         cdef dict places = {}
         result = np.empty(self.at.shape[0], np.int64)
         cdef int64_t[::1] codes = result
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, size, last_size = -1
+        cdef const char* base = self.data
         for i in range(self.at.shape[0]):
-            codes[i] = places.setdefault(self.text(i, j), len(places))
+            size = self.at[i, j + 1] - self.at[i, j] - 1
+            if size == last_size and not memcmp(base + self.at[i, j], base + self.at[i - 1, j], size):
+                codes[i] = codes[i - 1]  # neighbouring rows often share a word
+            else:
+                codes[i], last_size = places.setdefault(self.text(i, j), len(places)), size
         return result, list(places)
 
     cdef require(self, Py_ssize_t j):

@@ -1,11 +1,8 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-def read_cells(
-    text: str, separator: int, meanings: list[Mapping[str, float]], is_decimal: np.ndarray
-) -> tuple[np.ndarray, None] | tuple[None, int]: ...
 def instruction_sets() -> list[str]: ...
 def bin_counts(
     X: np.ndarray, copies: np.ndarray, edges: np.ndarray, bins_per_unit: np.ndarray

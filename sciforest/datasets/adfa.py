@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sciforest.datasets.packed import DAMAGE, FilePath, members
-from sciforest.datasets.traffic import NORMAL, Traffic
+from sciforest.datasets.traffic import NORMAL, FilePath, Traffic
+from sciforest.files.unpacking import reading
 
 ADFA_LD = "ADFA-LD"
 TRACE_PATH = re.compile(
@@ -67,12 +67,10 @@ def _trace_files(path: Path) -> Iterator[tuple[str, bytes]]:
         for name in sorted(filter(TRACE_PATH.search, names)):
             yield name, (path / name).read_bytes()
         return
-    try:
-        with zipfile.ZipFile(path) as archive:
-            for name in sorted(filter(TRACE_PATH.search, members(archive))):
-                yield name, archive.read(name)
-    except DAMAGE as error:
-        raise ValueError(f"{path} is not a whole zip archive: {error}") from error
+    with path.open("rb") as file, reading(str(path), "is not a whole zip archive"):
+        archive = zipfile.ZipFile(file)
+        for name in sorted(filter(TRACE_PATH.search, archive.namelist())):
+            yield name, archive.read(name)
 
 
 def _n_grams(content: bytes, n: int, where: str) -> np.ndarray:

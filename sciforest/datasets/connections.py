@@ -1,110 +1,92 @@
-"""Read the connection records of KDD and UNSW-NB15, whose columns are known in advance."""
+"""Read the connection records of the intrusion data sets, whose columns are known in advance."""
 
-import csv
-import math
+import io
+import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from itertools import count, islice
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain, islice
+from typing import IO
 
 import numpy as np
 
-from sciforest._kernels import load
-from sciforest.datasets.packed import FilePath, open_text
-from sciforest.datasets.traffic import plain_word
+from sciforest.datasets.traffic import FilePath, plain_word
+from sciforest.files.cells import Cells
+from sciforest.files.delimited import Delimited
+from sciforest.files.layout import Layout, find_layout
+from sciforest.files.numbers import parse_number
+from sciforest.files.options import ReadOptions
+from sciforest.files.text import whole_lines
+from sciforest.files.unpacking import unpacked
 
 UNUSED = "unused"  # Columns whose names start with this are skipped.
 _FEWEST_CELLS = 40
 _LINES_ABOVE = 200
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
-@dataclass(frozen=True)
-class Start:
-    """How a file begins. `header` is empty if it has none, and `skip` lines precede the data."""
-
-    separator: str
-    header: list[str]
-    width: int
-    skip: int
+@contextmanager
+def open_text(path: FilePath) -> Iterator[IO[str]]:
+    """The formats are ASCII but for titles and payloads, so other bytes are replaced."""
+    with open(path, "rb") as file, unpacked(file, os.fspath(path)) as plain:
+        yield io.TextIOWrapper(plain, "utf-8-sig", "replace")
 
 
-def find_start(path: FilePath) -> Start | None:
-    """The first line with some forty cells is the header or a record. None if there is none."""
+def find_start(path: FilePath) -> Layout | None:
+    """The layout around the first line with some forty cells. None if there is no such line."""
     with open_text(path) as text:
         lines = list(islice(iter(lambda: text.readline(2**14), ""), _LINES_ABOVE))
     if "\0" in "".join(lines[:2]):
         raise ValueError(f"{path} is not UTF-8 text")
-    for number, line in enumerate(lines):
-        separator = max("\t;|,", key=line.count)
-        cells = [plain_word(cell) for cell in _cells(line, separator)]
-        while cells and not cells[-1]:
-            cells.pop()
-        if len(cells) < _FEWEST_CELLS or sum(map(bool, cells)) < _FEWEST_CELLS / 2:
-            continue
-        if sum(cell[:1].isdigit() for cell in cells) > len(cells) / 2:
-            return Start(separator, [], len(cells), number)
-        return Start(separator, [re.sub(r"[ -]", "_", c) for c in cells], len(cells), number + 1)
+    for at, line in enumerate(lines):
+        mark = max("\t;|,", key=line.count)
+        if (width := line.strip(f'{mark} "\n').count(mark) + 1) >= _FEWEST_CELLS:
+            found = find_layout([line], ReadOptions(mark), str(path))
+            names = [re.sub(r"[ -]", "_", plain_word(name)) for name in found.headings]
+            return replace(found, headings=names[:width], n_lines=at + found.n_lines)
     return None
 
 
+def rows_of(path: FilePath, layout: Layout) -> Iterator[tuple[Cells, Sequence[int]]]:
+    """Runs of rows, and the line on which each row starts. A line that is no row is an error."""
+    parser = Delimited(str(layout.separator), layout.headings, True, is_live=False)
+    data, number = b"", layout.n_lines + 1
+    with open_text(path) as text:
+        list(islice(text, layout.n_lines))
+        blocks = map(str.encode, iter(lambda: text.read(2**19), ""))
+        for block in chain(whole_lines(blocks, str(path)), [b""]):
+            parsed = parser.parse(data := data + block, number, final=not block)
+            for line, fault in sorted(parsed.skipped + parsed.remarks):
+                fault = re.sub(r"^['\"].*['\"] |(; skipped|, which is read as text)$", "", fault)
+                raise ValueError(f"{path}, line {line}: it {fault}")
+            if parsed.lines:
+                yield Cells(parsed.packed, len(layout.headings)), parsed.lines
+            data, number = data[parsed.n_bytes :], number + parsed.n_lines
+
+
 def read_records(
-    path: FilePath, start: Start, names: Sequence[str], numbers: Collection[str]
+    path: FilePath, layout: Layout, names: Sequence[str], numbers: Collection[str]
 ) -> dict[str, np.ndarray]:
     """Every column under its name in `names`: float64 if in `numbers`, else lower-case text."""
-    with open_text(path) as file:
-        for _ in range(start.skip):
-            file.readline()
-        text = file.read()
-    has_commas = start.separator != "," and not re.search(r"\d\.\d", text)
-    values = _Numbers("," if has_commas else ".")
-    meanings: list[Any] = [
-        values if name in numbers else defaultdict(count().__next__) for name in names
-    ]
-    is_decimal = np.array([n in numbers or n.startswith(UNUSED) for n in names], np.uint8)
-    table, bad = load().read_cells(text, ord(start.separator), meanings, is_decimal)
-    if table is None:
-        assert bad is not None
-        line = text.split("\n", bad + 1)[bad].rstrip(f" {start.separator}")
-        fault = _fault(_cells(line, start.separator), names, numbers, values)
-        raise ValueError(f"{path}, line {start.skip + bad + 1}: {fault}")
-    if not table.size:
+    places = np.flatnonzero([name in numbers for name in names]).astype(np.int64)
+    words = [j for j, n in enumerate(names) if n not in numbers and not n.startswith(UNUSED)]
+    blocks, parts = [], defaultdict(list)
+    for cells, lines in rows_of(path, layout):
+        mark = "," if layout.separator != "," and re.search(rb"\d,\d", cells.data) else "."
+        values, _ = cells.numbers(places, mark.encode() * len(places))
+        for i, k in () if np.isfinite(values).all() else np.argwhere(~np.isfinite(values)):
+            (cell,) = cells[i : i + 1].texts(places[k])
+            values[i, k], unit = parse_number(cell.strip(), mark) or (np.nan, "")
+            if unit or not np.isfinite(values[i, k]):
+                fault = f"{names[places[k]]} is {cell[:40]!r}, which is not a plain number"
+                raise ValueError(f"{path}, line {lines[i]}: {fault}")
+        blocks.append(values.T)
+        for j in words:
+            codes, texts = cells.coded(j)
+            parts[names[j]].append(np.array(list(map(plain_word, texts)), object)[codes])
+    if not blocks:
         raise ValueError(f"{path} has no data rows")
-    return {
-        name: column if name in numbers else _words(codes)[column.astype(np.intp)]
-        for name, column, codes in zip(names, table, meanings, strict=True)
-        if not name.startswith(UNUSED)
-    }
-
-
-class _Numbers(dict[str, float]):
-    """The value of each spelling of a number; NaN for what is not a finite one."""
-
-    def __init__(self, decimal_mark: str) -> None:
-        self.decimal_mark = decimal_mark
-
-    def __missing__(self, cell: str) -> float:
-        plain = cell.strip().strip('"').strip().replace(self.decimal_mark, ".")
-        value = float(plain) if _NUMBER.fullmatch(plain) else math.nan
-        return self.setdefault(cell, value if math.isfinite(value) else math.nan)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line[: 2**16]], delimiter=separator, skipinitialspace=True), [])
-
-
-def _words(cells: Collection[str]) -> np.ndarray:
-    return np.array([plain_word(cell) for cell in cells], object)
-
-
-def _fault(
-    cells: list[str], names: Sequence[str], numbers: Collection[str], values: _Numbers
-) -> str:
-    if len(cells) != len(names):
-        return f"it has {len(cells)} cell(s), not {len(names)}"
-    for name, cell in zip(names, cells, strict=True):
-        if name in numbers and math.isnan(values[cell]):
-            return f"{name} is {cell[:40]!r}, which is not a plain number"
-    return "it has a stray quotation mark"
+    table = np.concatenate(blocks, 1, np.empty((len(places), sum(b.shape[1] for b in blocks))))
+    columns = {names[j]: column for j, column in zip(places.tolist(), table, strict=True)}
+    return columns | {name: np.concatenate(pieces) for name, pieces in parts.items()}

@@ -4,9 +4,8 @@ import zipfile
 from pathlib import Path
 
 from sciforest.datasets import adfa, iscx, kdd, unsw
-from sciforest.datasets.connections import find_start
-from sciforest.datasets.packed import FilePath, open_text
-from sciforest.datasets.traffic import Traffic
+from sciforest.datasets.connections import find_start, open_text
+from sciforest.datasets.traffic import FilePath, Traffic
 
 
 class UnknownFormatError(ValueError):
@@ -24,11 +23,11 @@ def read_intrusion(path: FilePath) -> Traffic:
     if "<dataroot" in head or "totalsourcebytes" in head:
         return iscx.read_iscx2012(path)
     if start := find_start(path):
-        header = set(start.header)
-        if {"attack_cat", "sttl"} & header or (not header and start.width in unsw.WIDTHS):
+        header, width = set(start.headings if start.has_header else ()), len(start.headings)
+        if {"attack_cat", "sttl"} & header or (not header and width in unsw.WIDTHS):
             return unsw.read_unsw_nb15(path)
-        if {"src_bytes", "protocol_type"} & header or (not header and start.width in (41, 42, 43)):
-            return (kdd.read_nsl_kdd if start.width == 43 else kdd.read_kdd99)(path)
+        if {"src_bytes", "protocol_type"} & header or (not header and width in (41, 42, 43)):
+            return (kdd.read_nsl_kdd if width == 43 else kdd.read_kdd99)(path)
     raise UnknownFormatError(f"{path} is not KDD Cup 99, NSL-KDD, UNSW-NB15, ADFA-LD or ISCX2012")
 
 

@@ -1,11 +1,11 @@
 """ISCX2012 flows. Written from the publisher's schema, and not tested on the published files."""
 
-import csv
 import re
 import sys
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -14,8 +14,10 @@ from xml.parsers import expat
 
 import numpy as np
 
-from sciforest.datasets.packed import FilePath, open_text
-from sciforest.datasets.traffic import NORMAL, Traffic, plain_word
+from sciforest.datasets.connections import open_text, rows_of
+from sciforest.datasets.traffic import NORMAL, FilePath, Traffic, plain_word
+from sciforest.files.layout import find_layout
+from sciforest.files.options import ReadOptions
 
 ISCX_2012 = "ISCX2012"
 _NUMBERS = (
@@ -35,7 +37,6 @@ _ATTACK_ON = {13: "infiltration", 14: "http dos", 15: "ddos", 17: "ssh brute for
 _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff&]")
 _CHUNK_CHARACTERS = 2**20
 _LONGEST_FIELD = 255  # as in the schema
-_LONGEST_PAYLOAD = 2**29
 
 Flow = dict[str, str]
 
@@ -51,8 +52,9 @@ def read_iscx2012(path: FilePath) -> Traffic:
     categories: dict[str, list[str | None]] = {name: [] for name in _CATEGORIES}
     labels: list[str] = []
     with open_text(path) as text:
-        head = text.read(_CHUNK_CHARACTERS).lstrip()
-        flows = _xml_flows(head, text) if head.startswith("<") else _csv_flows(head, text)
+        head = text.read(_CHUNK_CHARACTERS)
+        is_xml = head.lstrip().startswith("<")
+        flows = _xml_flows(head.lstrip(), text) if is_xml else _csv_flows(head, path)
         try:
             for flow in flows:
                 start, stop = (_time(flow.get(name)) for name in _TIMES)
@@ -63,7 +65,9 @@ def read_iscx2012(path: FilePath) -> Traffic:
                 for name in _CATEGORIES:
                     categories[name].append(sys.intern(plain_word(flow.get(name, ""))) or None)
                 labels.append(_label(flow, path, start))
-        except (ValueError, csv.Error, expat.ExpatError) as error:
+        except (ValueError, expat.ExpatError) as error:
+            if str(error).startswith(str(path)):  # The reader has named the file and the line.
+                raise
             raise ValueError(f"{path}, flow {len(labels) + 1}: {error}") from error
     if not labels:
         raise ValueError(f"{path} holds no ISCX2012 flows")
@@ -119,17 +123,16 @@ def _xml_flows(head: str, text: IO[str]) -> Iterator[Flow]:
             collector.finished.clear()
 
 
-def _csv_flows(head: str, text: IO[str]) -> Iterator[Flow]:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_PAYLOAD))
-    lines = chain(re.findall(r".*\n|.+", head + text.readline()), text)
-    heading = next((line for line in lines if "totalsourcebytes" in line.lower()), "")
-    rows = csv.reader(chain([heading], lines), delimiter=max("\t;|,", key=heading.count))
-    fields = [_FIELDS.get(name.strip().lower()) for name in next(rows)]
-    for cells in rows:
-        if any(cell.strip() for cell in cells):
-            if len(cells) != len(fields):
-                raise ValueError(f"it has {len(cells)} cell(s), not {len(fields)}")
-            yield {name: cell.strip() for name, cell in zip(fields, cells, strict=True) if name}
+def _csv_flows(head: str, path: FilePath) -> Iterator[Flow]:
+    for at, line in enumerate(head.split("\n")):
+        if "totalsourcebytes" in line.lower():
+            layout = find_layout([line], ReadOptions(max("\t;|,", key=line.count)), str(path))
+            fields = {_FIELDS.get(n.strip().lower(), ""): j for j, n in enumerate(layout.headings)}
+            fields.pop("", None)
+            for cells, _ in rows_of(path, replace(layout, n_lines=at + 1)):
+                for row in zip(*map(cells.texts, fields.values()), strict=True):
+                    yield dict(zip(fields, map(str.strip, row), strict=True))
+            return
 
 
 def _number(flow: Flow, name: str) -> float:

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sciforest.datasets.connections import UNUSED, find_start, read_records
-from sciforest.datasets.packed import FilePath
-from sciforest.datasets.traffic import Traffic
+from sciforest.datasets.traffic import FilePath, Traffic, plain_word
 
 KDD_99, NSL_KDD = "KDD Cup 99", "NSL-KDD"
 FEATURES = """
@@ -21,6 +20,7 @@ FEATURES = """
     dst_host_serror_rate dst_host_srv_serror_rate dst_host_rerror_rate dst_host_srv_rerror_rate
 """.split()  # noqa: SIM905
 _NUMBERS = set(FEATURES) - {"protocol_type", "service", "flag"}
+_FLAGS = {"sf", "s0", "s1", "s2", "s3", "sh", "rej", "rsto", "rstos0", "rstr", "oth"}
 _TEN_PERCENT = "kddcup.data_10_percent.gz"
 _SA_ATTACKS = 3377
 
@@ -35,17 +35,25 @@ def read_nsl_kdd(path: FilePath) -> Traffic:
     return _read(path, NSL_KDD)
 
 
+def is_kdd(columns: list[list[str]]) -> bool:
+    """Whether a table's first four columns mostly hold the protocols and flags of these sets."""
+    pairs = zip(map(plain_word, columns[1]), map(plain_word, columns[3]), strict=True)
+    return bool(
+        np.mean([p in ("tcp", "udp", "icmp") and flag in _FLAGS for p, flag in pairs]) > 0.9
+    )
+
+
 def _read(path: FilePath, name: str) -> Traffic:
     start = find_start(path)
-    if start is None or start.width - len(FEATURES) not in (1, 2):
-        found = f"{start.width} columns" if start else "no such line"
+    if (width := len(start.headings) if start else 0) - len(FEATURES) not in (1, 2) or not start:
+        found = f"{width} columns" if start else "no such line"
         raise ValueError(
             f"{path} is not {name} data, whose lines hold 41 features, a label and perhaps a "
             f"difficulty score: it has {found}"
         )
-    names = [*FEATURES, "label", UNUSED][: start.width]
-    if start.header:
-        names = _named_by(start.header, names, path)
+    names = [*FEATURES, "label", UNUSED][:width]
+    if start.has_header:
+        names = _named_by(start.headings, names, path)
     columns = read_records(path, start, names, _NUMBERS)
     if len(rows := np.flatnonzero(columns["label"] == "")):
         raise ValueError(f"{path}, row {rows[0] + 1}: it has no label")

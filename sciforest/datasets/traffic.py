@@ -1,11 +1,13 @@
 """What every intrusion reader returns."""
 
+import os
 import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+FilePath = str | os.PathLike[str]
 NORMAL = "normal"
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from sciforest.datasets.connections import UNUSED, find_start, read_records
-from sciforest.datasets.packed import FilePath
-from sciforest.datasets.traffic import NORMAL, Traffic
+from sciforest.datasets.traffic import NORMAL, FilePath, Traffic
 
 UNSW_NB15 = "UNSW-NB15"
 FEATURES = """
@@ -26,14 +25,14 @@ def read_unsw_nb15(path: FilePath) -> Traffic:
     the label away.
     """
     start = find_start(path)
-    if start and start.width == _RAW_WIDTH:
+    if start and len(start.headings) == _RAW_WIDTH:
         raise ValueError(
             f"{path} has the {_RAW_WIDTH} columns of a raw UNSW-NB15 file; "
             "use the training or testing set, which has 45"
         )
-    if start is None or not (start.header or start.width == len(COLUMNS)):
+    if start is None or not (start.has_header or len(start.headings) == len(COLUMNS)):
         raise ValueError(f"{path} is not a UNSW-NB15 training or testing set, which has 45 columns")
-    header = start.header or COLUMNS
+    header = start.headings if start.has_header else COLUMNS
     if missing := [name for name in (*FEATURES, "attack_cat") if header.count(name) != 1]:
         raise ValueError(f"{path} needs one of each UNSW-NB15 column: {', '.join(missing)}")
     names = [name if name in COLUMNS[1:] else f"{UNUSED} {j}" for j, name in enumerate(header)]

@@ -35,7 +35,7 @@ def stage_text(table: FileTable, stream: IO[bytes]) -> None:
         elif late := re.match(r'((?:.*\n){1,3}?)\s*\{\s*"[^"]', head):
             raise ValueError(f"{table.name} holds JSON, but starts with {late[1].strip()[:40]!r}")
         else:
-            _stage_delimited(table, _whole_lines(blocks, table.name))
+            _stage_delimited(table, whole_lines(blocks, table.name))
     except UnicodeError as error:
         kinds = f"{table.options.encoding} text, or any other format that holds a table"
         raise ValueError(f"{table.name} is not {kinds}. {ENCODING_ADVICE}") from error
@@ -57,7 +57,7 @@ def _utf8_blocks(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
     decoder.decode(b"", final=True)
 
 
-def _whole_lines(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+def whole_lines(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
     rest = b""
     for block in blocks:
         data = rest + block
@@ -106,7 +106,7 @@ def _stage_json(table: FileTable, blocks: Iterator[bytes], is_document: bool) ->
         while some := list(islice(rows, 1000)):
             stager.add(*map(list, zip(*some, strict=True)))
     else:
-        for data in _whole_lines(blocks, table.name):
+        for data in whole_lines(blocks, table.name):
             lines = data.splitlines()
             for at in range(0, len(lines), 1000):
                 _, records, sources, bad = json_rows.parse_lines(lines[at : at + 1000], number + at)

@@ -102,7 +102,10 @@ def test_a_copy_reads_as_the_original(read, form):
         (text_of(KDD).replace("38.5", "3.8.5"), "line 4: dst_host_srv_rerror_rate is '3.8.5'"),
         (text_of(KDD).replace("38.5", ""), "line 4: dst_host_srv_rerror_rate is ''"),
         (text_of([*KDD, [], [*KDD[0], "x"]]), "line 6: it has 43 cell"),
-        (text_of(KDD).replace("smurf", '"smurf'), "line 2: it has a stray quotation mark"),
+        (text_of(KDD).replace("smurf", '"smurf'), "line 2: it has a quote that does not close"),
+        (text_of([*KDD, ["# a remark"]]), "line 5: it is a comment"),
+        (text_of(KDD).replace("38.5", "38 kg"), "line 4: dst_host_srv_rerror_rate is '38 kg'"),
+        ("Title\n" + text_of([*KDD * 2000, KDD[0][:5]]), "line 8002: it has 5 cell"),
         (text_of(row[:-1] for row in KDD), "it has 41 columns"),
         (text_of([*row[:-1], "", "21"] for row in KDD), "row 1: it has no label"),
         (text_of(HEADED[:1]), "no data rows"),
@@ -219,8 +222,10 @@ def test_iscx_memory_does_not_grow_with_payloads(tmp_path):
         (flows("Normal", "Maybe"), "flow 2: its Tag is 'maybe'"),
         (flows("Normal").replace(">0<", ">few<"), "totalSourceBytes is 'few'"),
         (flows(), "no ISCX2012 flows"),
+        ("Title\ntotalSourceBytes,Tag\n1,Normal\n2\n", "data, line 4: it has 1 cell"),
+        ("totalSourceBytes,Tag\n1,Normal\nfew,Normal\n", "flow 2: totalSourceBytes is 'few'"),
     ],
-    ids=["doctype", "cut off", "tag", "number", "empty"],
+    ids=["doctype", "cut off", "tag", "number", "empty", "short line", "number in CSV"],
 )
 def test_bad_flows_name_the_cause(read, content, message):
     with pytest.raises(ValueError, match=message):
