@@ -99,6 +99,12 @@ class FileTable:
         self._by_name = {column.name: column for column in self.columns}
         vars(self).pop("_by_key", None)
 
+    def rename(self, names: Sequence[str]) -> None:
+        """Rename the first columns. Saved models and scripts still find them by the old names."""
+        old, rest = self._by_name, self.columns[len(names) :]
+        self.name_columns([*names, *(c.heading for c in rest)], [c.storage for c in self.columns])
+        self._by_name = {name: self.columns[c.index] for name, c in old.items()} | self._by_name
+
     @cached_property
     def _by_key(self) -> dict[str, list[FileColumn]]:
         found: dict[str, list[FileColumn]] = {}

@@ -8,6 +8,7 @@ from sciforest.files.choice import Choice
 from sciforest.files.file_table import FileTable
 from sciforest.files.options import ColumnOptions
 from sciforest.files.sources import open_table
+from sciforest.jobs.known_columns import name_known_columns
 from sciforest.jobs.options import Input, OptionError
 from sciforest.jobs.wording import Say, count
 
@@ -33,6 +34,7 @@ def open_input(source: Input, jobs: int, say: Say) -> Iterator[tuple[FileTable, 
     else:
         raise OptionError("give either FILE (- for standard input) or --dataset NAME")
     with opened as table:
+        choosing = name_known_columns(table, choosing)
         size = f"{count(table.n_rows, 'row')} and {count(len(table.columns), 'column')}"
         say(f"Read {size} from {table.name}")
         for note in table.notes:
