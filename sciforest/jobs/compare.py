@@ -7,7 +7,8 @@ from typing import Any
 from sciforest import study
 from sciforest.files.writing import Destination
 from sciforest.jobs.labelled import intrusion_subsets, table_subsets
-from sciforest.jobs.options import Input, check_writable, is_same_path
+from sciforest.jobs.options import Input
+from sciforest.jobs.outputs import claim_outputs
 from sciforest.jobs.wording import Say, count, shorten, silent
 from sciforest.methods import make_estimator
 
@@ -33,28 +34,29 @@ def compare(
 ) -> study.Results:
     """Study labelled tables, or else intrusion data sets. `running` goes to `study.run`."""
     files = [path for source in sources for path in source.paths]
-    check_writable(store, *files)
-    if output and Destination.from_name(output).path != "-":
-        check_writable(output, *files)
-        if is_same_path(output, store):
-            raise ValueError(f"will not write to {output}: it is the result store")
-    contenders = _contenders(methods, grid or {}, row_budget)
-    if all(source.is_labelled for source in sources):
-        subsets = table_subsets(sources, per_attack, say)
-    else:
-        subsets = intrusion_subsets(files, say)
-    if jobs is None and sum(len(subset.y) for subset in subsets) >= _ROWS_WORTH_PROCESSES:
-        jobs = -1
-    say(f"Comparing {count(len(contenders), 'detector')} on {count(len(subsets), 'subset')}")
-    results = study.run(subsets, contenders, store=store, n_jobs=jobs, progress=progress, **running)
-    say(f"{count(len(results), 'run')} in {store}, of which {results.n_reused:,} were there before")
-    if causes := Counter((run["algorithm"], run["error"]) for run in results.failures()):
-        for (algorithm, error), runs in causes.most_common(_FAILURES_SHOWN):
-            say(f"{algorithm} failed in {count(runs, 'run')}: {shorten(error, 200)}")
-        total = count(causes.total(), "failed run")
-        say(f"The medians leave out {total}; see --output and --retry-failed")
     if output:
-        results.export(output, beta=beta, positive=positive)
+        Destination.from_name(output)
+    contenders = _contenders(methods, grid or {}, row_budget)
+    with claim_outputs(files, shared=store, store=store, output=output):
+        if all(source.is_labelled for source in sources):
+            subsets = table_subsets(sources, per_attack, say)
+        else:
+            subsets = intrusion_subsets(files, say)
+        if jobs is None and sum(len(subset.y) for subset in subsets) >= _ROWS_WORTH_PROCESSES:
+            jobs = -1
+        say(f"Comparing {count(len(contenders), 'detector')} on {count(len(subsets), 'subset')}")
+        results = study.run(
+            subsets, contenders, store=store, n_jobs=jobs, progress=progress, **running
+        )
+        n_runs = count(len(results), "run")
+        say(f"{n_runs} in {store}, of which {results.n_reused:,} were there before")
+        if causes := Counter((run["algorithm"], run["error"]) for run in results.failures()):
+            for (algorithm, error), runs in causes.most_common(_FAILURES_SHOWN):
+                say(f"{algorithm} failed in {count(runs, 'run')}: {shorten(error, 200)}")
+            total = count(causes.total(), "failed run")
+            say(f"The medians leave out {total}; see --output and --retry-failed")
+        if output:
+            results.export(output, beta=beta, positive=positive)
     if not results.summary("dataset"):
         raise ValueError("every detector failed")
     return results

@@ -7,7 +7,8 @@ from sciforest.core.model import Model
 from sciforest.files.sources import files_in
 from sciforest.jobs.inputs import open_input
 from sciforest.jobs.models import learn
-from sciforest.jobs.options import DEFAULT_DETECTOR, DetectorOptions, Input, check_writable
+from sciforest.jobs.options import DEFAULT_DETECTOR, DetectorOptions, Input
+from sciforest.jobs.outputs import claim_outputs
 from sciforest.jobs.wording import Say, silent
 
 
@@ -15,13 +16,13 @@ def fit(
     source: Input, model: str, detecting: DetectorOptions = DEFAULT_DETECTOR, say: Say = silent
 ) -> Model:
     """Fit a model, save it at the path `model` and return it."""
-    check_writable(model, *files_in(source.paths))
-    # In `sciforest fit --model a.csv b.csv`, the first name is surely another table.
-    if Path(model).is_file() and Path(model).stat().st_size and not model_file.is_model(model):
-        raise ValueError(f"will not write over {model}: it is not a model. Choose another name")
-    with open_input(source, detecting.jobs, say) as (table, choosing):
-        fitted, _, _ = learn(table, choosing, detecting, say, every_row=False)
-    model_file.write(fitted, model)
+    with claim_outputs(files_in(source.paths), model=model):
+        # In `sciforest fit --model a.csv b.csv`, the first name is surely another table.
+        if Path(model).is_file() and Path(model).stat().st_size and not model_file.is_model(model):
+            raise ValueError(f"will not write over {model}: it is not a model. Choose another name")
+        with open_input(source, detecting.jobs, say) as (table, choosing):
+            fitted, _, _ = learn(table, choosing, detecting, say, every_row=False)
+        model_file.write(fitted, model)
     if fitted.holds_rows:
         say(f"{model} holds training rows: share it only as you would share the data")
     return fitted

@@ -1,8 +1,6 @@
 """What a job is asked for, and the checks that come before any work."""
 
-import os
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from sciforest.files.options import ColumnOptions, Part, ReadOptions
 
@@ -60,20 +58,3 @@ class StreamOptions:
 
 
 DEFAULT_DETECTOR = DetectorOptions()
-
-
-def check_writable(path: str | None, *inputs: str | None) -> None:
-    """Refuse to write over an input or where no file can go."""
-    if not path:
-        return
-    target = Path(path)
-    if not target.resolve().parent.is_dir():
-        raise ValueError(f"cannot write {path}: its folder does not exist")
-    for source in filter(None, inputs if target.exists() else ()):
-        # Descriptor 0 is the input file itself under `< data.csv`.
-        if os.path.samestat(target.stat(), os.stat(0 if source == "-" else source)):
-            raise ValueError(f"will not write to {path}: it is an input of this command")
-
-
-def is_same_path(one: str | None, other: str | None) -> bool:
-    return bool(one and other and Path(one).resolve() == Path(other).resolve())

@@ -9,14 +9,8 @@ from sciforest.files.writing import Destination
 from sciforest.jobs.accuracy import Accuracy, accuracy_of, hits_of
 from sciforest.jobs.inputs import open_input
 from sciforest.jobs.models import at_share, learn, load_model
-from sciforest.jobs.options import (
-    DEFAULT_DETECTOR,
-    DetectorOptions,
-    Input,
-    OptionError,
-    check_writable,
-    is_same_path,
-)
+from sciforest.jobs.options import DEFAULT_DETECTOR, DetectorOptions, Input, OptionError
+from sciforest.jobs.outputs import claim_outputs
 from sciforest.jobs.report import write_report
 from sciforest.jobs.scoring import Progress, Scoring
 from sciforest.jobs.wording import Say, silent
@@ -38,15 +32,14 @@ def score(
 ) -> tuple[Summary, Accuracy | str | None]:
     """Score with a saved `model`, or one fitted to the rows. Only labels give an accuracy."""
     destination = Destination.from_name(output) if output else None
-    check_writable(output if output != "-" else None, *files_in(source.paths), model)
-    check_writable(report, *files_in(source.paths), model)
-    if is_same_path(report, output):
-        raise OptionError("--report and --output name the same file")
     # In `sciforest score --report a.csv b.csv`, the first name is surely another table.
     if report and Path(report).suffix.lower() not in (".html", ".htm"):
         raise OptionError(f"--report writes a web page: end its name with .html, not {report}")
 
-    with open_input(source, detecting.jobs, say) as (table, choosing):
+    with (
+        claim_outputs([*files_in(source.paths), model], report=report, output=output),
+        open_input(source, detecting.jobs, say) as (table, choosing),
+    ):
         label = table.column(choosing.label) if choosing.label else None
         truth = read_labels(table, label, choosing.normal_label) if label else None
         if model:

@@ -1,5 +1,6 @@
 """Score rows as they arrive: from lines to written results, with checkpoints between."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -18,7 +19,8 @@ from sciforest.jobs.accuracy import Accuracy, LiveAccuracy
 from sciforest.jobs.checkpoint import Bookmark, Extent, load_checkpoint, mismatch, save_checkpoint
 from sciforest.jobs.inputs import describe_choice
 from sciforest.jobs.live_scoring import score_chunk
-from sciforest.jobs.options import OptionError, StreamOptions, check_writable, is_same_path
+from sciforest.jobs.options import StreamOptions
+from sciforest.jobs.outputs import claim_outputs
 from sciforest.jobs.sink import Sink, check_standard_output
 from sciforest.jobs.wording import Say, count, silent
 from sciforest.streaming.algorithm import Stream
@@ -56,14 +58,13 @@ class Tally:
 def stream(plan: StreamPlan, say: Say = silent, is_stopped: Callable[[], bool] = bool) -> Tally:
     """Go on until the file ends or `is_stopped`. A checkpoint that exists is resumed."""
     form = _output_format(plan.output)
-    check_writable(plan.checkpoint, plan.file)
     if plan.output == "-":
         check_standard_output(plan.file)
-    else:
-        check_writable(plan.output, plan.file)
-        if is_same_path(plan.checkpoint, plan.output):
-            raise OptionError("--checkpoint and --output name the same file")
-    with closing(LineSource(plan.file, plan.reading.encoding)) as source:
+    pipe = None if os.path.isfile(plan.output) or not os.path.exists(plan.output) else plan.output
+    with (
+        claim_outputs([plan.file], shared=pipe, checkpoint=plan.checkpoint, output=plan.output),
+        closing(LineSource(plan.file, plan.reading.encoding)) as source,
+    ):
         return _Run(source, plan, form, say).run(is_stopped)
 
 

@@ -155,7 +155,7 @@ def test_tiny_files_with_none_or_all_flagged(run, save, bursts, tomorrow):
     [
         ("--report link.html", "it is an input"),
         ("--model m.html --report m.html", "it is an input"),
-        ("-o out.csv --report ./out.csv", "the same file"),
+        ("-o out.csv --report ./out.csv", "end its name with .html"),
         ("--report other.csv", "end its name with .html"),
         ("--report nowhere/report.html", "folder does not exist"),
     ],
