@@ -159,7 +159,11 @@ cdef class Cells:
                 row_end = <Bytes>memchr(cell, ROW_END, end - cell)
                 self.at[i, 0] = cell - base
                 for j in range(1, width + 1):
-                    found = <Bytes>memchr(cell, CELL_END, row_end - cell)
+                    found = cell  # A call costs more than reading a short cell.
+                    while found[0] < ROW_END and found < cell + 5:
+                        found += 1
+                    if found[0] != CELL_END:
+                        found = <Bytes>memchr(found, CELL_END, row_end - found)
                     cell = found + 1 if found else row_end
                     self.at[i, j] = cell - base if found else self.at[i, j - 1] + 1
                 cell = row_end + 1
