@@ -159,7 +159,11 @@ cdef class Cells:
                 row_end = <Bytes>memchr(cell, ROW_END, end - cell)
                 self.at[i, 0] = cell - base
                 for j in range(1, width + 1):
-                    found = <Bytes>memchr(cell, CELL_END, row_end - cell)
+                    found = cell  # A call costs more than reading a short cell.
+                    while found[0] < ROW_END and found < cell + 5:
+                        found += 1
+                    if found[0] != CELL_END:
+                        found = <Bytes>memchr(found, CELL_END, row_end - found)
                     cell = found + 1 if found else row_end
                     self.at[i, j] = cell - base if found else self.at[i, j - 1] + 1
                 cell = row_end + 1
@@ -184,9 +188,14 @@ cdef class Cells:
         cdef dict places = {}
         result = np.empty(self.at.shape[0], np.int64)
         cdef int64_t[::1] codes = result
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, size, last_size = -1
+        cdef const char* base = self.data
         for i in range(self.at.shape[0]):
-            codes[i] = places.setdefault(self.text(i, j), len(places))
+            size = self.at[i, j + 1] - self.at[i, j] - 1
+            if size == last_size and not memcmp(base + self.at[i, j], base + self.at[i - 1, j], size):
+                codes[i] = codes[i - 1]  # neighbouring rows often share a word
+            else:
+                codes[i], last_size = places.setdefault(self.text(i, j), len(places)), size
         return result, list(places)
 
     cdef require(self, Py_ssize_t j):

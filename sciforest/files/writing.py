@@ -1,6 +1,7 @@
 """Write rows back out as they came, with columns of results beside them."""
 
 import gzip
+import io
 import json
 import math
 import re
@@ -94,10 +95,24 @@ def write_table(
             file.write(lines.spell(table.cells(rows), added(rows).values(), table.decimal))
 
 
+class _Terminal(io.RawIOBase):
+    """Spells out control characters, which a terminal would obey."""
+
+    def write(self, content: Any) -> int:
+        text = re.sub(r"[\0-\b\v-\x1f\x7f-\x9f]", lambda m: repr(m[0])[1:-1], content.decode())
+        sys.stdout.write(text)
+        sys.stdout.flush()
+        return len(content)
+
+
+def standard_output() -> Any:
+    return _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
+
+
 @contextmanager
 def _opened(destination: Destination) -> Iterator[IO[bytes]]:
     if destination.path == "-":
-        yield sys.stdout.buffer
+        yield standard_output()
         return
     opener: Any = {"none": open, "gzip": gzip.open}.get(destination.compression)
     opener = opener or import_module(ZSTD).open

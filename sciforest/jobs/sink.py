@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from sciforest.files.writing import standard_output
 from sciforest.jobs.checkpoint import Extent
 
 _BLOCK_BYTES = 2**20
@@ -65,7 +66,7 @@ class Sink:
     def write(self, content: bytes) -> None:
         if self._file is None:
             is_file = self._path != "-"
-            self._file = Path(self._path).open(self._mode) if is_file else sys.stdout.buffer  # noqa: SIM115
+            self._file = Path(self._path).open(self._mode) if is_file else standard_output()  # noqa: SIM115
         content, self._header = self._header + content, b""
         self._file.write(content)
         self._file.flush()
