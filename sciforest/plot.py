@@ -9,13 +9,17 @@ import numpy as np
 from sklearn import metrics
 
 from sciforest.core.score_axis import ScoreAxis, tick_label
+from sciforest.data.context import place_of, seconds
 from sciforest.data.frames import as_table
 from sciforest.data.table import Table, Text, spread_rows
+from sciforest.series import Alerts
+from sciforest.series.trace import Trace
 
 try:
     import matplotlib.pyplot as plt
     from matplotlib.axes import Axes
     from matplotlib.colors import FuncNorm
+    from matplotlib.dates import ConciseDateFormatter
     from matplotlib.ticker import NullLocator, PercentFormatter
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
@@ -23,7 +27,14 @@ except ModuleNotFoundError as error:
         name="matplotlib",
     ) from error
 
-__all__ = ["explanation", "precision_recall", "roc", "score_distribution", "score_surface"]
+__all__ = [
+    "explanation",
+    "precision_recall",
+    "roc",
+    "score_distribution",
+    "score_surface",
+    "series",
+]
 
 _NORMAL, _FLAGGED = "#6f8cad", "#c8452c"
 _MOST_POINTS = 5000
@@ -156,6 +167,31 @@ def precision_recall(
     ax.plot(recall, precision, drawstyle="steps-post", label=legend)
     ax.set(xlabel="recall", ylabel="precision")
     ax.legend(loc="best")
+    return ax
+
+
+def series(
+    X: Any, alerts: Alerts, time: str, column: str, *, rows: Any = None, ax: Axes | None = None
+) -> Axes:
+    """A column of X over time, with its expected band and the alarms that a `Monitor` raised.
+
+    `rows` is a mask that picks one of several series.
+    """
+    table = as_table(X)
+    if column not in alerts.expected or table.n_rows != len(alerts.scores):
+        raise ValueError(f"these alerts do not come from a number column {column!r} of X")
+    times = np.where(True if rows is None else rows, seconds(table, time), np.nan)
+    trace = Trace(column, np.nanmin(times), np.nanmax(times), int(np.isfinite(times).sum()))
+    cells = np.asarray(table.column(place_of(table, column)), float)
+    trace.add(times, cells, alerts.expected[column], alerts.band[column], alerts.alarms)
+    is_filled = ~np.isnan(trace.ranges[0, 0])
+    values, band, alarms = trace.ranges[..., is_filled]
+    when, ax = (trace.times[is_filled] * 1e6).astype("M8[us]"), _axes(ax)
+    ax.fill_between(when, *band, color=_NORMAL, alpha=0.45, linewidth=0, label="expected")
+    ax.plot(when.repeat(2), values.T.ravel(), color="black", linewidth=0.7, label=column)
+    ax.plot(when.repeat(2), alarms.T.ravel(), ".", color=_FLAGGED, label="alarm")
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    ax.legend()
     return ax
 
 

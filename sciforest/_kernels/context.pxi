@@ -15,6 +15,7 @@ cdef enum:
     FORECASTS = 5
     DAYS = 14
     SLOTS_A_DAY = 144
+    LONGEST_EXCURSION = 128  # rows
     RING = 2304  # slots; 16 days at the finest
 
 cdef enum:
@@ -27,10 +28,14 @@ cdef struct Clock:
     double n, per_day, slot, latest_slot, first_slot, time, step, steps
     double[LOOK] first_steps
 
-cdef struct Track:
-    double n, n_looked, last, last_time, rises, falls, is_counter, origin, grain, was_wild
+cdef struct Means:
     double fast, medium, slow, slowest, hour, unrest, slow_unrest, spread, level, trend
     double[2] offsets
+
+cdef struct Track:
+    double n, n_looked, rises, falls, is_counter, origin, grain, home, away
+    double[2] last, last_time
+    Means now, at_home
     double[FORECASTS] errors
     double[VIEWS] peak, typical, high, record, bar
 
@@ -118,7 +123,7 @@ cdef double closest_day(Slot* slots, Clock* c, double hour) noexcept nogil:
 
 cdef double nearest_shape(Track* t, Store* s, double x) noexcept nogil:
     """A shape that is new takes the place of the one that has gone unmet longest."""
-    cdef float[TRAITS] now = [0.7 * x, t.fast, t.slow, t.unrest, t.slow_unrest]
+    cdef float[TRAITS] now = [0.7 * x, t.now.fast, t.now.slow, t.now.unrest, t.now.slow_unrest]
     cdef float[SHAPES] squares
     cdef float gap, total
     cdef int32_t i, k, oldest = 0, least = 0x7FFFFFFF
@@ -162,9 +167,9 @@ cdef void set_bar(Track* t, Store* s, int view) noexcept nogil:
     if n < FEWEST_PEAKS:
         return
     cdef bint is_calm = peak <= t.high[view]
-    t.typical[view], t.high[view] = ranked[n // 2], ranked[n * 19 // 20] * (1 + 16.0 / n)
+    t.typical[view], t.high[view] = ranked[n // 2], ranked[(n - 1) * 19 // 20] * (1 + 16.0 / n)
     # No bar is finer than the column's own resolution, or than rounding.
-    cdef double least = max(0.3 * t.spread, 0.5 * t.grain) + 1e-6 * fabs(t.slowest)
+    cdef double least = max(0.3 * t.now.spread, 0.5 * t.grain) + 1e-6 * fabs(t.now.slowest)
     least += 1e-12 * fabs(t.origin) + 1e-30
     cdef double high = t.high[view] + least, record = max(t.record[view] + least, high)
     if is_calm:  # an excursion does not raise its own bar
@@ -197,69 +202,80 @@ cdef void judge(Track* t, Store* s, Slot* slots, Clock* c, double x, Verdict* v)
     if not t.n:
         t.origin = x
     x, t.n = within(x - t.origin, -1e17, 1e17), t.n + 1
+    cdef Means* m = &t.now
+    # An excursion that ends is forgotten, or the ordinary values after it would look wrong.
+    if t.away and fabs(x - t.home) < t.bar[FORECAST] / 2:
+        t.now, t.away = t.at_home, 0
+    t.away = max(t.away - 1, 0)
     cdef double[2] periods = [
-        same_time(slots, c, 1, 5, x - t.offsets[0]), same_time(slots, c, 7, 3, x - t.offsets[1])
+        same_time(slots, c, 1, 5, x - m.offsets[0]), same_time(slots, c, 7, 3, x - m.offsets[1])
     ]
     cdef double[FORECASTS] forecasts = [
-        t.medium,
-        t.fast,
-        t.level + t.trend * c.steps,
-        periods[0] + t.offsets[0],
-        periods[1] + t.offsets[1],
+        m.medium,
+        m.fast,
+        m.level + m.trend * c.steps,
+        periods[0] + m.offsets[0],
+        periods[1] + m.offsets[1],
     ]
     for k in range(FORECASTS):
         best = k if not isnan(forecasts[k]) and t.errors[k] < t.errors[best] else best
     cdef double forecast = forecasts[best], rate = 1 / min(t.n, 512), error
     cdef double miss = fabs(x - forecast), margin = t.bar[FORECAST] or INFINITY
-    # One wild value must not make the ordinary ones after it look wrong.
-    cdef double calm = x if t.was_wild or miss <= margin else forecast
-    t.was_wild = miss > margin
+    if miss > margin and not t.away:
+        t.at_home, t.home, t.away = t.now, forecast, LONGEST_EXCURSION
 
     for k in range(FORECASTS):
         error = miss if isnan(forecasts[k]) else fabs(x - forecasts[k])
         t.errors[k] += rate * (error - t.errors[k])
     for k in range(2):
-        t.offsets[k] += 0 if isnan(periods[k]) else (calm - forecasts[3 + k]) / 10
-    t.level = forecasts[2] + 0.6 * (calm - forecasts[2])
-    t.trend += 0.05 * (calm - forecasts[2]) / max(c.steps, 1)
-    t.unrest += (fabs(calm - t.fast) - t.unrest) / 16
-    t.slow_unrest += (fabs(calm - t.fast) - t.slow_unrest) / 64
-    t.fast += (calm - t.fast) / 3
-    t.medium += (calm - t.medium) / min(t.n, 16)
-    t.slow += (calm - t.slow) / min(t.n, 64)
-    t.slowest += (calm - t.slowest) * rate
-    t.hour += (calm - t.hour) * within(c.step / 2400, 1.0 / 64, 1)
-    t.spread += (fabs(calm - t.slow) - t.spread) / min(t.n, 2048)
+        m.offsets[k] += 0 if isnan(periods[k]) else (x - forecasts[3 + k]) / 10
+    m.level = forecasts[2] + 0.6 * (x - forecasts[2])
+    m.trend += 0.05 * (x - forecasts[2]) / max(c.steps, 1)
+    m.unrest += (fabs(x - m.fast) - m.unrest) / 16
+    m.slow_unrest += (fabs(x - m.fast) - m.slow_unrest) / 64
+    m.fast += (x - m.fast) / 3
+    m.medium += (x - m.medium) / min(t.n, 16)
+    m.slow += (x - m.slow) / min(t.n, 64)
+    m.slowest += (x - m.slowest) * rate
+    m.hour += (x - m.hour) * within(c.step / 2400, 1.0 / 64, 1)
+    m.spread += (fabs(x - m.slow) - m.spread) / min(t.n, 2048)
 
-    cdef double novelty = nearest_shape(t, s, x), day = closest_day(slots, c, t.hour)
+    cdef double novelty = nearest_shape(t, s, x), day = closest_day(slots, c, m.hour)
     v.level, v.expected, v.margin = 0, forecast, margin
     weigh(t, FORECAST, miss, miss, v)
     weigh(t, SHAPE, novelty, novelty, v)
-    weigh_mean(t, HOUR, t.hour, day, x, True, v)
-    weigh_mean(t, LEVEL, t.medium, t.slowest, x, isnan(day), v)
+    weigh_mean(t, HOUR, m.hour, day, x, True, v)
+    weigh_mean(t, LEVEL, m.medium, m.slowest, x, isnan(day), v)
     v.level, v.expected = v.level if margin < INFINITY else NAN, v.expected + t.origin
     for k in range(0 if <int64_t>t.n % PEAK_ROWS else VIEWS):
         set_bar(t, s, k)
     cdef Slot* slot = slots + <int64_t>c.slot % RING
     if isnan(slot.low):
         slot.low = slot.high = x
-    slot.low, slot.high, slot.hour = min(slot.low, x), max(slot.high, x), t.hour
+    slot.low, slot.high, slot.hour = min(slot.low, x), max(slot.high, x), m.hour
 
 
 cdef void follow(
     Track* t, Store* s, Slot* slots, Py_ssize_t n_slots, Clock* c, double x, Verdict* v
 ) noexcept nogil:
     """A counter is judged by its rate. If it turns out to fall, it starts afresh as a gauge."""
-    cdef double last = t.last, change = x - last if t.n_looked else 0, steps
-    cdef bint is_reset = t.is_counter and 0 <= x < last / 8
+    cdef double[2] spans = [1, 1]
     cdef Py_ssize_t k
-    steps = (c.time - t.last_time) / c.step if c.step and c.time > t.last_time else 1
-    t.last, t.last_time, t.n_looked = x, c.time, t.n_looked + 1
+    for k in range(2 if c.step else 0):
+        spans[k] = (c.time - t.last_time[k]) / c.step if c.time > t.last_time[k] else 1
+    # After a wild count, the one before it may be the better to count from.
+    k = t.is_counter * t.away > 0 and (
+        fabs((x - t.last[1]) / spans[1] - t.origin - t.home) < t.bar[FORECAST] / 2
+    )
+    cdef double last = t.last[k], change = x - last if t.n_looked else 0, steps = spans[k]
+    cdef bint is_reset = t.is_counter and 0 <= x < last / 8
+    t.last[1], t.last_time[1] = t.last[0], t.last_time[0]
+    t.last[0], t.last_time[0], t.n_looked = x, c.time, t.n_looked + 1
     t.rises, t.falls = t.rises + (change > 0), t.falls + (change < 0 and not is_reset)
     if t.is_counter and t.falls > 2 + t.rises / 20:
         memset(t, 0, sizeof(Track))
         memset(s, 0, sizeof(Store))
-        t.last, t.n_looked, t.falls = x, LOOK, 1
+        t.last[0], t.n_looked, t.falls = x, LOOK, 1
         for k in range(n_slots):
             slots[k].low = NAN
     elif t.n_looked <= LOOK:

@@ -28,5 +28,3 @@ def fit(source: Input, model: str, detecting: DetectorOptions) -> None:
 
     fitted = fit(source, model, detecting, say)
     say(f"Saved {fitted.title} to {model}, with threshold {fitted.threshold:.4f}")
-    if source.reading.missing:
-        say("--missing is not saved with the model: give it again when scoring")

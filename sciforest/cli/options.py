@@ -129,6 +129,8 @@ column_options = option_group(
     click.option(
         "--normal-label", metavar="VALUE", help="The label of normal rows, if it is not obvious."
     ),
+    click.option("--by", metavar="COLUMN", help="The column that tells mixed series apart."),
+    click.option("--no-context", is_flag=True, help="Judge rows by their values, not their time."),
 )
 
 read_options = option_group(

@@ -8,7 +8,7 @@ from sciforest.cli import options
 from sciforest.cli.terminal import progress, say, show_results
 from sciforest.jobs.options import Input
 
-_FITTING_OPTIONS = ["method", "seed", "novelty", "columns", "ignore", "categorical"]
+_FITTING_OPTIONS = ["method", "seed", "novelty", "columns", "ignore", "categorical", "by"]
 
 
 @click.command()

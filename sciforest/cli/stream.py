@@ -34,6 +34,7 @@ _stream_options = options.option_group(
 @options.output("Write to a .csv, .tsv or .jsonl file.  [default: standard output]", "-")
 @options.path("--checkpoint", "Save the stream's state here, and resume from it if it exists.")
 @options.number("--checkpoint-every", click.FloatRange(0), "Time between saves.", 5.0, "SECONDS")
+@click.option("--incidents", is_flag=True, help="Write a JSON line as each opens and closes.")
 @_stream_options
 @options.column_options
 @options.read_options

@@ -20,6 +20,8 @@ def score_lines(summary: Summary, accuracy: Accuracy | str | None) -> list[str]:
         f"({100 * summary.n_flagged / summary.n_rows:.3g}%): "
         f"those scoring above {summary.threshold:.4f}"
     )
+    if summary.n_incidents:
+        verdict += f", in {count(summary.n_incidents, 'incident')}"
     lines = [verdict, *_accuracy(accuracy), *_hits(summary.hits)]
     if summary.warning:
         lines += ["", f"Warning: {summary.warning}"]
@@ -48,6 +50,8 @@ def score_lines(summary: Summary, accuracy: Accuracy | str | None) -> list[str]:
 def stream_lines(tally: "Tally") -> Iterator[str]:
     scored = count(tally.scored, "scored row")
     yield f"Wrote {count(tally.rows, 'row')}, and flagged {tally.flagged:,} of {scored}"
+    if tally.incidents:
+        yield f"Opened {count(tally.incidents, 'incident')}"
     if tally.warm_up_left:
         missing = count(tally.warm_up_left, "more row")
         yield f"Warm-up needs {missing}; see --warm-up, or use `sciforest score`"

@@ -8,6 +8,7 @@ import numpy as np
 
 from sciforest.backends import COMPILED, Backend, threads
 from sciforest.core.thresholds import Calibration
+from sciforest.data.context import Context
 from sciforest.data.encoding import Encoded, Encoder
 from sciforest.data.frames import as_table
 from sciforest.data.reading import Reading
@@ -101,6 +102,7 @@ class Model(Saved):
     threshold: float  # a row that scores above this is an anomaly
     calibration: Calibration | None  # None in a format 1 model
     readings: tuple[Reading, ...] = ()  # of the columns, if they came from a file
+    context: Context | None = None  # after the last row, if the file was a series
 
     def score(self, X: Any, backend: Backend = COMPILED) -> np.ndarray:
         encoder, scorer = self.encoder, self.scorer

@@ -14,6 +14,8 @@ from sciforest.data.table import Text
 
 N_REASONS = 3
 _SMALLEST_SHARE = 0.05
+_UNTIMED = Way.RARE, Way.MISSING, Way.UNEXPECTED  # reasons that hold at any time
+Notes = Mapping[tuple[int, str], str]
 
 
 def leading_columns(shares: np.ndarray, smallest: float = _SMALLEST_SHARE) -> np.ndarray:
@@ -43,10 +45,13 @@ class Reasons:
         X: Any,
         backend: Backend,
         only_kinds: bool = False,
-        unread: Mapping[tuple[int, int], str] | None = None,
+        unread: Notes | None = None,
+        surprising: Notes | None = None,
     ) -> None:
-        """`unread` says, by row and column, what is wrong with cells that became gaps."""
-        self._unread = unread or {}
+        """`unread` says, by row and column, what is wrong with cells that became gaps.
+
+        `surprising` says what a series should have held. Both lead, the last of a row first.
+        """
         schema, table = model.encoder.schema, as_table(X)
         source = model.source(table)
         self.names = schema.names or table.names or [f"column {j}" for j in range(table.n_columns)]
@@ -76,10 +81,19 @@ class Reasons:
             self.leading = leading_columns(self.oddness, ODD)
             self.leading[~self.ways.any(axis=1)] = -1
 
-        for i, j in self._unread:
-            others = [k for k in self.leading[i].tolist() if k != j and (i, k) in self._unread]
-            self.leading[i] = [j, *others, *[-1] * N_REASONS][: self.leading.shape[1]]
-            self.ways[i, j] = Way.MISSING
+        self._told: dict[tuple[int, int], str] = {}
+        own_place = {name: j for j, name in enumerate(self.names)} if unread or surprising else {}
+        for notes, way in (surprising, Way.UNEXPECTED), (unread, Way.MISSING):
+            for (i, name), note in (notes or {}).items():
+                if (j := own_place.get(name, -1)) < 0:
+                    continue
+                others = [
+                    k
+                    for k in self.leading[i].tolist()
+                    if k not in (j, -1) and ((i, k) in self._told or self.ways[i, k] in _UNTIMED)
+                ]
+                self.leading[i] = [j, *others, *[-1] * N_REASONS][: self.leading.shape[1]]
+                self.ways[i, j], self._told[i, j] = way, note
 
         # Expectations are costly, and cannot change the kind of a row led by an unusual cell.
         asked = np.flatnonzero((self._ways_of(self.leading)[:, 0] == 0) | (not only_kinds))
@@ -105,6 +119,11 @@ class Reasons:
         usual = self.usual[j]
         return not (isinstance(usual, Categories) and usual.is_new(self._values[j][i]))
 
+    def is_categorical(self) -> np.ndarray:
+        """Which rows are led by a category or a gap."""
+        first = self.leading[:, 0]
+        return np.isin(first, [*self._texts]) | (self._ways_of(self.leading)[:, 0] == Way.MISSING)
+
     def kinds(self) -> np.ndarray:
         """For each row, its first unusual reason as column x len(Way) + way; 0 if it has none."""
         ways = self._ways_of(self.named)
@@ -116,7 +135,7 @@ class Reasons:
         columns = [j for j in self.named[i].tolist() if j >= 0]
         ordinary = [j for j in columns if not self.ways[i, j]]
         texts = [
-            self._unread.get((i, j)) or f"{self._cell(i, j)}, {self._remark(i, j)}"
+            self._told.get((i, j)) or f"{self._cell(i, j)}, {self._remark(i, j)}"
             for j in columns
             if j not in ordinary
         ]

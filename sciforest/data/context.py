@@ -21,6 +21,7 @@ class Judged(NamedTuple):
     level: np.ndarray
     expected: np.ndarray
     margin: np.ndarray
+    values: np.ndarray
 
 
 @stored("context", frozen=False)
@@ -42,14 +43,18 @@ class Context:
         arrays = np.zeros((0, _CLOCK)), np.zeros((0, n, _TRACK)), np.zeros((0, n, _STORE), "f")
         return cls(time, by, columns, (), *arrays, np.zeros((0, n, 1, 3), "f"))
 
-    def process(self, table: Table) -> Judged:
-        """Judge each row, then learn from it. A column that the table lacks is a gap."""
+    def process(self, table: Table, stamps: Table | None = None) -> Judged:
+        """Judge each row, then learn from it. A column that the table lacks is a gap.
+
+        `stamps` has the rows' times and keys, if the table does not.
+        """
+        stamps = stamps or table
         place = {name: j for j, name in enumerate(table.names or ())}
         X = np.full((table.n_rows, len(self.columns)), np.nan)
         for at, name in enumerate(self.columns):
             if name in place:
                 X[:, at] = read_as("number", table, place[name])
-        times, series = seconds(table, self.time), self._series(keys_of(table, self.by))
+        times, series = seconds(stamps, self.time), self._series(keys_of(stamps, self.by))
         verdicts, done = np.full((*X.shape, 3), np.nan), 0
         while table.n_rows > (
             done := scalar.advance_context(
@@ -57,7 +62,7 @@ class Context:
             )
         ):
             self.slots = _grown(self.slots, 2, min(2 * self.slots.shape[2], scalar.MOST_SLOTS))
-        return Judged(*verdicts.transpose(2, 0, 1))
+        return Judged(verdicts[..., 0], verdicts[..., 1], verdicts[..., 2], X)
 
     def is_before(self, table: Table) -> bool:
         """Whether the table's first rows are no earlier than the last that were seen."""

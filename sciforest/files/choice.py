@@ -34,7 +34,9 @@ _LABEL_NAME = re.compile(
 _CLASS_NAME = re.compile(r"class|classification|target|y|outcome|verdict")
 _NORMAL_WORD = re.compile(r"(normal|benign|inlier)\.?", re.I)
 _VERDICT_WORD = re.compile(rf"(?!abnormal)({_VERDICT}|malignant)\.?", re.I)
-_RESULT_NAME = re.compile(r"(is_anomaly|anomaly_(score|reason_\d|reasons|p_value|group))(_\d+)?")
+_RESULT_NAME = re.compile(
+    r"(is_anomaly|incident|anomaly_(score|reason_\d|reasons|p_value|group))(_\d+)?"
+)
 _STAMP_NAMES = ("timestamp", "ts", "date", "datetime", "time", "epoch")
 _SENTINEL = re.compile(r"-(1|\d00+|3276[78])|-?9{2,}|65535")
 _FEWEST_TO_JUDGE = 10
@@ -47,6 +49,7 @@ class Choice:
     features: list[Feature] = field(default_factory=list)
     left_out: dict[FileColumn, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    timeline: list[Feature] = field(default_factory=list)  # of a series: its time, and any key
 
 
 def choose_columns(table: FileTable, options: ColumnOptions) -> Choice:

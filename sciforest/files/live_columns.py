@@ -11,14 +11,22 @@ from typing import Any
 from sciforest.data.reading import Reading
 from sciforest.data.table import Table
 from sciforest.files.cells import pack
-from sciforest.files.choice import Choice, choose_columns, judge_columns, named_columns
+from sciforest.files.choice import (
+    Choice,
+    choose_columns,
+    judge_columns,
+    match_columns,
+    named_columns,
+)
 from sciforest.files.chunks import Chunk, ObjectChunk
+from sciforest.files.dates import looks_like_date
 from sciforest.files.features import Feature, Reader, Stray
 from sciforest.files.file_table import FileColumn, FileTable, column_names, name_key
 from sciforest.files.layout import Layout
 from sciforest.files.numbers import MISSING_WORDS
 from sciforest.files.options import ColumnOptions, ReadOptions
 from sciforest.files.text import TOTAL
+from sciforest.files.timeline import find_timeline
 
 FEWEST_VALUES = 20
 _REVIEW_ROWS = 256
@@ -38,6 +46,8 @@ class Evidence:
     readings: list[dict[str, Any]] = field(default_factory=list)  # of those in use
     names: list[str] = field(default_factory=list)  # of all that have been judged
     decimal: str = "."
+    time: str | None = None  # these two are read too, but are no features
+    by: str | None = None
     judged: list[Sample] = field(default_factory=list)  # in format 1, cells to judge again
     waiting: Sample = field(default_factory=dict)  # the values of columns with too few so far
 
@@ -111,20 +121,29 @@ class LiveColumns:
         wanted = list(self._headings) if isinstance(chunk, ObjectChunk) else ()
         return self._reader.read(chunk.cells(wanted or self.names))
 
+    @property
+    def timeline(self) -> tuple[str | None, str | None]:
+        return self._evidence.time, self._evidence.by
+
     def to_hold(self, chunk: Chunk) -> list[dict[str, str]]:
         """The rows as they may be stored."""
         keep = self.may_keep
         return [
-            {n: c if keep(n) or not c else HIDDEN for n, c in r.items()} for r in chunk.records()
+            {n: c if keep(n) or not c or self._may_be_time(n, c) else HIDDEN for n, c in r.items()}
+            for r in chunk.records()
         ]
+
+    def _may_be_time(self, name: str, cell: str) -> bool:
+        given = self._choosing
+        is_wanted = given.columns and not given.no_context and name not in self._split(given.ignore)
+        return bool(is_wanted) and looks_like_date(cell.strip())
 
     def _may_keep(self, name: str) -> bool:
         """The cells of a column that the user has left out are never stored."""
         given, key = self._choosing, name_key(name)
         unwanted = map(name_key, self._split([*given.ignore, *filter(None, [given.label])]))
-        return key not in unwanted and (
-            not given.columns or key in map(name_key, self._split(given.columns))
-        )
+        wanted = map(name_key, [*self._split(given.columns), given.by or ""])
+        return key not in unwanted and (not given.columns or key in wanted)
 
     def _use_readings(self) -> None:
         readings = [
@@ -164,6 +183,14 @@ class LiveColumns:
         table, evidence = self._table(sample), self._evidence
         choose = judge_columns if self._judged else choose_columns
         choice = choose(table, self._options_for(table))
+        if not self._judged:
+            given = self._choosing
+            stamps = find_timeline(table, choice, given)
+            evidence.time = stamps[0].name if stamps else None
+            evidence.by = table.column(given.by).name if given.by else None
+            if evidence.by and not stamps:
+                stamps = match_columns(table, [evidence.by], ["category"]).features
+            evidence.readings += [asdict(feature.reading) for feature in stamps]
         evidence.decimal = evidence.decimal if self._judged else table.decimal
         evidence.readings += [asdict(feature.reading) for feature in choice.features]
         evidence.names += sample
@@ -181,7 +208,12 @@ class LiveColumns:
 
     def _named(self) -> list[str]:
         given = self._choosing
-        return [*given.columns, *given.ignore, *given.categorical, *filter(None, [given.label])]
+        return [
+            *given.columns,
+            *given.ignore,
+            *given.categorical,
+            *filter(None, [given.label, given.by]),
+        ]
 
     def _split(self, entries: Sequence[str]) -> list[str]:
         """Each entry is one column's name or a comma-separated list of names."""
@@ -200,6 +232,7 @@ class LiveColumns:
         if given.columns and not columns:
             ignore = tuple(column.name for column in table.columns)
         label = given.label if given.label and table.find(given.label) else None
+        ignore += present([given.by] if given.by else [])
         return ColumnOptions(columns, ignore, present(given.categorical), label)
 
 

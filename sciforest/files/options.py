@@ -35,3 +35,5 @@ class ColumnOptions:
     categorical: tuple[str, ...] = ()
     label: str | None = None
     normal_label: str | None = None
+    by: str | None = None
+    no_context: bool = False

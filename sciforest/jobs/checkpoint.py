@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sciforest.core import model_file
 from sciforest.files.layout import Layout
 from sciforest.files.live_columns import Evidence
+from sciforest.files.writing import RESULT_NAMES
 from sciforest.streaming.algorithm import Stream
 
 
@@ -30,6 +31,7 @@ class Bookmark:
     settings: dict[str, str]  # each option that shapes the results, as a user would type it
     source: str
     is_file: bool
+    added: list[str] = field(default_factory=RESULT_NAMES.copy)  # format 1 wrote no others
     opening: Layout | None = None
     read: Extent = field(default_factory=Extent)  # in lines
     written: Extent = field(default_factory=Extent)  # in bytes
@@ -66,7 +68,7 @@ def load_checkpoint(path: str, fresh: Bookmark, jobs: int) -> tuple[Stream, Book
             f"{path} is a model, but not a checkpoint of `sciforest stream`; name another file"
         ) from error
     for name, given in fresh.settings.items():
-        if (earlier := bookmark.settings.get(name, f"no --{name}")) != given:
+        if (earlier := bookmark.settings.get(name, f"no --{name.replace('_', '-')}")) != given:
             raise mismatch(path, f"it was made with {earlier}, and this run has {given}")
     if bookmark.is_file != fresh.is_file:
         kinds = {True: "a file", False: "a pipe"}

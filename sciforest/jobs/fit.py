@@ -9,6 +9,7 @@ from sciforest.jobs.inputs import open_input
 from sciforest.jobs.models import learn
 from sciforest.jobs.options import DEFAULT_DETECTOR, DetectorOptions, Input
 from sciforest.jobs.outputs import claim_outputs
+from sciforest.jobs.series import SeriesRows
 from sciforest.jobs.wording import Say, silent
 
 
@@ -21,7 +22,9 @@ def fit(
         if Path(model).is_file() and Path(model).stat().st_size and not model_file.is_model(model):
             raise ValueError(f"will not write over {model}: it is not a model. Choose another name")
         with open_input(source, detecting.jobs, say) as (table, choosing):
-            fitted, _, _ = learn(table, choosing, detecting, say, every_row=False)
+            fitted, choice, _ = learn(table, choosing, detecting, say, every_row=False)
+            if series := SeriesRows.new(table, choice):
+                fitted = series.kept_by(fitted)
         model_file.write(fitted, model)
     if fitted.holds_rows:
         say(f"{model} holds training rows: share it only as you would share the data")

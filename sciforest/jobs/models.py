@@ -14,6 +14,7 @@ from sciforest.files.choice import Choice, choose_columns, match_columns
 from sciforest.files.features import Reader, Stray
 from sciforest.files.file_table import FileColumn, FileTable, RowIds
 from sciforest.files.options import ColumnOptions
+from sciforest.files.timeline import find_timeline
 from sciforest.jobs.inputs import describe_choice
 from sciforest.jobs.options import DetectorOptions
 from sciforest.jobs.wording import Say, count
@@ -37,6 +38,9 @@ def learn(
 ) -> tuple[Model, Choice, FittedRows]:
     """Learn from all rows, or from a sample from all through a large table."""
     choice = choose_columns(table, choosing)
+    choice.timeline = find_timeline(table, choice, choosing)
+    if choosing.by and not choice.timeline:
+        raise ValueError(f"--by needs a timestamp and numbers, and {table.name} has not both")
     describe_choice(choice, say)
     method = make_method(
         detecting.method,
@@ -109,5 +113,9 @@ def _read(path: str) -> tuple[Model, list[str]]:
         raise ValueError(f"{path} holds a stream that is still warming up, so it has no model yet")
     names = saved.state.memory.columns.names
     readings = (saved.state.position or {}).get("evidence", {}).get("readings", ())
-    model = replace(saved.state.model, readings=tuple(Reading(**one) for one in readings))
+    model = replace(
+        saved.state.model,
+        readings=tuple(Reading(**one) for one in readings),
+        context=saved.state.context,
+    )
     return model, [names[at] for at in saved.state.learned_columns if names]

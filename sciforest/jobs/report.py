@@ -10,8 +10,9 @@ from sciforest.files.choice import TIMESTAMP
 from sciforest.jobs import grouping
 from sciforest.jobs.inputs import describe_choice
 from sciforest.jobs.scoring import Scoring, some_of
-from sciforest.report.findings import Findings, Group, Portrait
+from sciforest.report.findings import Findings, Group, Portrait, TopRow
 from sciforest.report.page import render
+from sciforest.series.trace import Trace
 from sciforest.storage.atomic import atomic_path
 
 _BINS = 72
@@ -35,9 +36,17 @@ def write_report(scoring: Scoring, top: int, path: str) -> None:
         portraits=[_portrait(scoring, group) for group in summary.groups],
         cells={row: dict(zip(names, texts, strict=True)) for row, *texts in cells},
         remarks=remarks + table.notes,
+        traces=_traces(scoring, summary.top_rows),
     )
     with atomic_path(path) as partial:
         partial.write_text(render(findings), encoding="utf-8", errors="replace")
+
+
+def _traces(scoring: Scoring, tops: list[TopRow]) -> list[Trace]:
+    if not scoring.series:
+        return []
+    blamed = [name for top in tops if top.group for name in top.blamed]
+    return scoring.series.traces(tops[0].row, scoring.scores > scoring.threshold, blamed)
 
 
 def _portrait(scoring: Scoring, group: Group) -> Portrait:
@@ -50,7 +59,7 @@ def _portrait(scoring: Scoring, group: Group) -> Portrait:
 
 
 def _distribution(scoring: Scoring) -> tuple[ScoreAxis, np.ndarray]:
-    scores, threshold = scoring.scores, scoring.model.threshold
+    scores, threshold = scoring.scores, scoring.threshold
     axis = ScoreAxis.covering(some_of(scores), threshold, scores.min(), scores.max())
     counts = np.zeros((2, _BINS), np.int64)
     for some in np.array_split(scores, 1 + len(scores) // _HISTOGRAM_BATCH):

@@ -13,6 +13,7 @@ from sciforest.jobs.options import DEFAULT_DETECTOR, DetectorOptions, Input, Opt
 from sciforest.jobs.outputs import claim_outputs
 from sciforest.jobs.report import write_report
 from sciforest.jobs.scoring import Progress, Scoring
+from sciforest.jobs.series import SeriesRows
 from sciforest.jobs.wording import Say, silent
 from sciforest.report.findings import Summary
 
@@ -45,10 +46,13 @@ def score(
         if model:
             fitted, choice = load_model(model, table, label, say)
             fitted, training = at_share(fitted, detecting.contamination, model), None
+            series = SeriesRows.continued(table, choice, fitted, choosing, say)
         else:
             fitted, choice, training = learn(table, choosing, detecting, say, every_row=True)
-        scoring = Scoring(table, choice, label, fitted, backends.named("cython", detecting.jobs))
-        scoring.run(training, progress, say)
+            series = SeriesRows.new(table, choice)
+        backend = backends.named("cython", detecting.jobs)
+        scoring = Scoring(table, choice, label, fitted, backend, series)
+        scoring.run(training, detecting.contamination, progress, say)
 
         accuracy = hits = None
         if truth is not None:

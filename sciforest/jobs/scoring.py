@@ -10,6 +10,7 @@ from sciforest.backends import Backend
 from sciforest.core.model import Model
 from sciforest.core.reasons import Reasons
 from sciforest.core.thresholds import NORMAL_MODE
+from sciforest.core.usual import Way
 from sciforest.data.table import Table, spread_rows
 from sciforest.files.choice import IDENTIFIER, TIMESTAMP, Choice
 from sciforest.files.features import Reader, Stray
@@ -18,11 +19,14 @@ from sciforest.files.writing import RESULT_NAMES, Destination, write_table
 from sciforest.jobs import grouping
 from sciforest.jobs.models import FittedRows, stray_remark
 from sciforest.jobs.own_rows import OwnRows
+from sciforest.jobs.series import SeriesRows
 from sciforest.jobs.wording import Say
 from sciforest.report.findings import Group, Hits, Summary, TopRow, Trait
+from sciforest.series.scores import p_values_of, series_scores, surprises, threshold_at
 
 SAMPLE_ROWS = 1_000  # describe a group, or all flagged rows
 _JOINED_KINDS, _KIND_ROWS = 100, 50
+_RARE_COMBINATION = 1e-4
 _OLD_ALARM_RATE = 0.04  # of a model that has no p-values
 
 # Hands the batches back one by one, and so learns how far the work has come.
@@ -38,31 +42,62 @@ class Scoring:
     label: FileColumn | None
     model: Model
     backend: Backend
+    series: SeriesRows | None = None
 
-    def run(self, training: FittedRows | None, progress: Progress, say: Say) -> None:
+    def run(
+        self, training: FittedRows | None, share: float | str, progress: Progress, say: Say
+    ) -> None:
         """Explaining a row costs more than scoring it, so only flagged rows get reasons."""
         n_rows, own_rows = self.table.n_rows, None if training else OwnRows(self.model)
-        self._reader, threshold = Reader(self.choice.features), self.model.threshold
+        self._reader = Reader(self.choice.features)
+        if self.series and isinstance(share, str):
+            share = self.model.settings.values.get("contamination", share)
+        self.threshold = threshold_at(share) if self.series else self.model.threshold
+        self._surprises: dict[int, dict[str, str]] = {}
         self.scores, kinds = np.empty(n_rows), np.zeros(n_rows, np.int32)
-        n_strays, first_stray = 0, None
+        n_strays, first_stray, threshold = 0, None, self.threshold
         for rows in progress(self.table.spans()):
             X, strays, scores = self._score(rows, training)
+            if self.series:
+                scores = self._in_context(self.series, rows, X, scores)
             # A cell that cannot be read is a finding, whatever the rest of its row looks like.
             spoilt = [stray.row for stray in strays]
             scores[spoilt] = np.maximum(scores[spoilt], threshold + 1e-6 * (abs(threshold) + 1))
             self.scores[rows.start : rows.stop] = scores
             flagged = np.flatnonzero(scores > threshold)
-            kinds[flagged + rows.start] = self._reasons(X, strays, flagged, only_kinds=True).kinds()
+            reasons = self._reasons(X, strays, flagged, flagged + rows.start, only_kinds=True)
+            kinds[flagged + rows.start] = reasons.kinds()
             n_strays += len(strays)
             first_stray = first_stray or (strays and (rows.start + strays[0].row, strays[0]))
             if own_rows:
                 own_rows.add(X)
         if first_stray:
             say(stray_remark(n_strays, *first_stray))
-        self.flagged = np.flatnonzero(self.scores > threshold)
+        if self.series and training and not isinstance(share, str):
+            self.threshold = float(np.quantile(self.scores, 1 - share))
+        self.flagged = np.flatnonzero(self.scores > self.threshold)
+        self.incidents = self.series.incidents(self.scores, self.threshold) if self.series else None
         self._warning = own_rows.warning() if own_rows else None
         self._moved = None if training else self._movement()
-        self.groups = self._group_numbers(kinds)
+        self.groups = self._group_numbers(kinds * (self.scores > self.threshold))
+
+    def _in_context(
+        self, series: SeriesRows, rows: range, X: Table, scores: np.ndarray
+    ) -> np.ndarray:
+        judged, stands = series.judge(rows, X), scores > self.model.threshold
+        odd, p_values = np.flatnonzero(stands), self.model.p_value(scores)
+        ways = self._reasons(X, [], odd, odd[:0], only_kinds=True).kinds() % len(Way)
+        # With several columns, their relations and their rarest combinations hold at any time.
+        is_rare = (ways == Way.ORDINARY) & (p_values[odd] < _RARE_COMBINATION)
+        is_joint = (is_rare | (ways == Way.UNEXPECTED)) & (X.n_columns > 1)
+        is_unjudged = np.isnan(judged.level[odd]).all(axis=1)
+        stands[odd] = is_joint | is_unjudged | np.isin(ways, [Way.RARE, Way.MISSING])
+        scores = series_scores(judged, p_values, stands)
+        least = min(self.threshold, float(np.quantile(scores, 0.99)))
+        for i in np.flatnonzero(scores >= least).tolist():
+            if told := surprises(judged, i, series.context.columns):
+                self._surprises[rows.start + i] = told
+        return scores
 
     def _group_numbers(self, kinds: np.ndarray) -> np.ndarray:
         """Each flagged row's group, and 0 for the others. The group of the top row is the first."""
@@ -111,16 +146,25 @@ class Scoring:
         return X, strays, scores
 
     def reasons(self, rows: np.ndarray) -> Reasons:
-        return self._reasons(*self._reader.read_rows(self.table, rows), np.arange(len(rows)))
+        return self._reasons(*self._reader.read_rows(self.table, rows), np.arange(len(rows)), rows)
 
     def _reasons(
-        self, X: Table, strays: list[Stray], rows: np.ndarray, only_kinds: bool = False
+        self,
+        X: Table,
+        strays: list[Stray],
+        rows: np.ndarray,
+        in_table: np.ndarray,
+        only_kinds: bool = False,
     ) -> Reasons:
-        places = rows.searchsorted([stray.row for stray in strays]).tolist()
-        unread = {
-            (at, stray.feature): stray.problem for at, stray in zip(places, strays, strict=True)
+        """Of these rows of X, which are those `in_table`."""
+        places, names = rows.searchsorted([stray.row for stray in strays]).tolist(), X.names or ()
+        unread = {(at, names[s.feature]): s.problem for at, s in zip(places, strays, strict=True)}
+        surprising = {
+            (at, name): text
+            for at, row in enumerate(in_table.tolist() if self._surprises else ())
+            for name, text in self._surprises.get(row, {}).items()
         }
-        return Reasons(self.model, X.rows(rows), self.backend, only_kinds, unread)
+        return Reasons(self.model, X.rows(rows), self.backend, only_kinds, unread, surprising)
 
     def left_out_as(self, reason: str) -> list[FileColumn]:
         """The first column that was left out for this reason, if there is one."""
@@ -148,7 +192,7 @@ class Scoring:
         rows = np.flatnonzero(self.scores >= lowest)
         return Summary(
             self.model.title,
-            self.model.threshold,
+            self.threshold,
             self.table.n_rows,
             len(self.flagged),
             [column.name for column in context],
@@ -158,6 +202,7 @@ class Scoring:
             self._moved,
             self._warning,
             hits,
+            None if self.incidents is None else int(self.incidents.max(initial=0)),
         )
 
     def _described(self, rows: np.ndarray, context: list[FileColumn]) -> list[TopRow]:
@@ -193,8 +238,13 @@ class Scoring:
             found = True, *leading, "; ".join(reasons.texts(i)), self.groups.item(row)
             for column, value in zip(columns, found, strict=True):
                 column[row - rows.start] = value
-        p_values = self.model.p_value(scores)
+        p_values = p_values_of(scores) if self.series else self.model.p_value(scores)
         more = {"anomaly_reasons": texts, "anomaly_p_value": p_values, "anomaly_group": groups}
+        if self.incidents is not None:
+            more["incident"] = numbers = [None] * len(rows)
+            own = self.incidents[self.flagged.searchsorted(flagged)]
+            for row, number in zip(flagged.tolist(), own.tolist(), strict=True):
+                numbers[row - rows.start] = number
         return dict(zip(RESULT_NAMES, [scores, verdicts, *ranks], strict=False)) | more
 
 

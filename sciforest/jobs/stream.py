@@ -1,5 +1,6 @@
 """Score rows as they arrive: from lines to written results, with checkpoints between."""
 
+import json
 import os
 import time
 from collections.abc import Callable
@@ -8,17 +9,18 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from sciforest.core.incidents import Incident
 from sciforest.files.layout import Layout, lines_to_judge
 from sciforest.files.lines import LineSource
 from sciforest.files.live_columns import LiveColumns
 from sciforest.files.live_rows import LiveRows
 from sciforest.files.opening import early_opening, find_opening
 from sciforest.files.options import ColumnOptions, ReadOptions
-from sciforest.files.writing import RESULT_NAMES, Destination
+from sciforest.files.writing import Destination
 from sciforest.jobs.accuracy import Accuracy, LiveAccuracy
 from sciforest.jobs.checkpoint import Bookmark, Extent, load_checkpoint, mismatch, save_checkpoint
 from sciforest.jobs.inputs import describe_choice
-from sciforest.jobs.live_scoring import score_chunk
+from sciforest.jobs.live_scoring import COLUMNS, score_chunk
 from sciforest.jobs.options import StreamOptions
 from sciforest.jobs.outputs import claim_outputs
 from sciforest.jobs.sink import Sink, check_standard_output
@@ -37,6 +39,7 @@ class StreamPlan:
     output: str = "-"
     checkpoint: str | None = None
     checkpoint_every: float = 5.0
+    incidents: bool = False  # write them in place of the rows
     streaming: StreamOptions = field(default_factory=StreamOptions)
     choosing: ColumnOptions = field(default_factory=ColumnOptions)
     reading: ReadOptions = field(default_factory=ReadOptions)
@@ -49,6 +52,7 @@ class Tally:
     rows: int = 0
     scored: int = 0
     flagged: int = 0
+    incidents: int = 0
     skipped: int = 0  # malformed lines
     warm_up_left: int = 0  # rows
     accuracy: Accuracy | str | None = None
@@ -58,6 +62,8 @@ class Tally:
 def stream(plan: StreamPlan, say: Say = silent, is_stopped: Callable[[], bool] = bool) -> Tally:
     """Go on until the file ends or `is_stopped`. A checkpoint that exists is resumed."""
     form = _output_format(plan.output)
+    if plan.incidents and form not in (None, "jsonl"):
+        raise ValueError("--incidents writes JSON Lines, so end --output with .jsonl")
     if plan.output == "-":
         check_standard_output(plan.file)
     pipe = None if os.path.isfile(plan.output) or not os.path.exists(plan.output) else plan.output
@@ -83,10 +89,13 @@ def _settings(plan: StreamPlan, form: str | None) -> dict[str, str]:
     """What a resumed run must share with the first one."""
     settings = {"output": f"--output to a .{form} file" if form else "no --output"}
     given = asdict(plan.streaming) | asdict(plan.choosing) | asdict(plan.reading)
+    given |= {"incidents": plan.incidents}
     for name, value in given.items():
         option = f"--{name.replace('_', '-')}"
         text = ",".join(value) if isinstance(value, tuple) else value
         settings[name] = f"no {option}" if value in (None, ()) else f"{option} {text}"
+        if name in ("incidents", "no_context"):
+            settings[name] = option if value else f"no {option}"
     del settings["jobs"], settings["normal_label"]
     return settings
 
@@ -104,12 +113,18 @@ def _new_detector(streaming: StreamOptions) -> Stream:
     return detector.partial_fit({})  # started, so that it can be saved during warm-up
 
 
+def _spelled(events: list[Incident]) -> bytes:
+    """Rows count from 1, as in every message."""
+    rows = ({k: v + 1 if k.endswith("_row") else v for k, v in vars(e).items()} for e in events)
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
 class _Run:
     """A bookmark that has an opening comes from a checkpoint, and is resumed."""
 
     def __init__(self, source: LineSource, plan: StreamPlan, form: str | None, say: Say) -> None:
         self._source, self._plan, self._form, self._say = source, plan, form, say
-        fresh = Bookmark(_settings(plan, form), source.name, source.is_file)
+        fresh = Bookmark(_settings(plan, form), source.name, source.is_file, added=COLUMNS)
         if plan.checkpoint and Path(plan.checkpoint).exists():
             self._detector, self._bookmark = load_checkpoint(
                 plan.checkpoint, fresh, plan.streaming.jobs
@@ -196,12 +211,12 @@ class _Run:
             self._check_same_columns(found)
             bookmark.read = Extent()
             self._advance(found.n_lines)
-        form = self._form or ("csv" if opening.separator else "jsonl")
+        form = self._form or ("csv" if opening.separator and not plan.incidents else "jsonl")
         if form != "jsonl" and not opening.separator:
             raise ValueError(
                 f"{source.name} is JSON Lines, whose keys may change, so end --output with .jsonl"
             )
-        self._rows = LiveRows(opening, plan.reading.quotes, form, RESULT_NAMES)
+        self._rows = LiveRows(opening, plan.reading.quotes, form, bookmark.added)
         self._sink = sink = Sink(plan.output, self._rows.header, bookmark.written)
         if is_resumed:
             if not (sink.rewind() if source.is_file else sink.extend()):
@@ -258,16 +273,19 @@ class _Run:
             return
         first = self._bookmark.read.size + 1
         chunk, n_used, skipped, remarks = self._rows.parse(self._lines, first, final)
-        results, found = score_chunk(self._detector, self._columns, self._bookmark, chunk)
-        self._sink.write(
-            self._rows.spell(chunk, results.columns(), self._bookmark.evidence.decimal)
-        )
-        for number, problem in sorted(skipped + remarks + found):
+        results = score_chunk(self._detector, self._columns, self._bookmark, chunk)
+        if self._plan.incidents:
+            self._sink.write(_spelled(results.events))
+        else:
+            decimal = self._bookmark.evidence.decimal
+            self._sink.write(self._rows.spell(chunk, results.columns(), decimal))
+        for number, problem in sorted(skipped + remarks + results.remarks):
             self._say(f"{self._source.name}, line {number}: {problem}")
         self._advance(n_used)
         self._tally.rows += len(results.scores)
         self._tally.scored += sum(score == score for score in results.scores)
-        self._tally.flagged += len(results.reasons)
+        self._tally.flagged += len(results.flagged)
+        self._tally.incidents += sum(event.event == "open" for event in results.events)
         self._tally.skipped += len(skipped)
         if self._accuracy:
             self._accuracy.add(chunk, results.scores)
@@ -282,6 +300,9 @@ class _Run:
             self._use_lines(final=True)
         if not source.is_file:
             self._save()
+        # A pipe with a checkpoint may go on, and so may its incidents.
+        if source.ended and self._plan.incidents and (source.is_file or not self._plan.checkpoint):
+            self._sink.write(_spelled(self._detector.state_.incidents.close_all()))
         self._sink.write(b"")  # the header, if no row came
         if source.ended and (skipped := self._tally.skipped) > max(self._tally.rows, _FEW):
             raise ValueError(

@@ -3,6 +3,8 @@
 import numpy as np
 
 from sciforest.core.score_axis import ScoreAxis, tick_label
+from sciforest.core.usual import moment, number
+from sciforest.series.trace import Trace
 
 _WIDTH, _HEIGHT = 960, 250
 _LEFT, _RIGHT, _TOP, _BOTTOM = 72, 930, 24, 204
@@ -49,6 +51,37 @@ def distribution(axis: ScoreAxis, counts: np.ndarray, threshold: float) -> str:
     return (
         f'<svg class="distribution" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
         f'aria-label="Histogram of the anomaly scores">{"".join(parts)}</svg>'
+    )
+
+
+def over_time(trace: Trace) -> str:
+    """The values, their expected band and the alarms."""
+    if np.isnan(trace.ranges[0]).all():
+        return ""
+    low, high = np.nanmin(trace.ranges[0]) / 4, np.nanmax(trace.ranges[0]) / 4  # no overflow
+    span, xs = (high - low) or 1, np.linspace(_LEFT, _RIGHT, trace.n_bins)
+    heights = (0.05 + 0.9 * (trace.ranges / 4 - low) / span).clip(0, 1)
+    values, band, alarms = _BOTTOM - (_BOTTOM - _TOP) * heights
+
+    def points(ys: np.ndarray, order: slice = np.s_[:]) -> str:
+        pairs = zip(np.broadcast_to(xs, ys.shape).T.ravel(), ys.T.ravel(), strict=True)
+        return " ".join([f"{x:.1f},{y:.1f}" for x, y in pairs if y == y][order])
+
+    parts = [f'<polygon class="band" points="{points(band[0])} {points(band[1], np.s_[::-1])}"/>']
+    parts.append(f'<polyline class="values" points="{points(values)}"/>')
+    for x, *ends in zip(xs, *alarms, strict=True):
+        parts += [
+            f'<circle class="flagged" cx="{x:.1f}" cy="{y:.1f}" r="3"/>' for y in {*ends} if y == y
+        ]
+    for share, anchor in (0.0, "start"), (0.5, "middle"), (1.0, "end"):
+        y = _BOTTOM - (_BOTTOM - _TOP) * (0.05 + 0.9 * share)
+        parts.append(_text(_LEFT - 8, y + 4, number(4 * (low + share * span), span), "end"))
+        when = moment(trace.first + share * (trace.last - trace.first))
+        parts.append(_text(_LEFT + share * (_RIGHT - _LEFT), _BOTTOM + 19, when, anchor))
+    return (
+        f'<svg class="distribution" viewBox="0 0 {_WIDTH} {_HEIGHT - 15}" role="img" '
+        f'aria-label="Values over time"><path class="axis" d="M{_LEFT} {_BOTTOM}H{_RIGHT}"/>'
+        f"{''.join(parts)}</svg>"
     )
 
 

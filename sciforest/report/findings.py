@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sciforest.core.score_axis import ScoreAxis
+from sciforest.series.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ class Summary:
     moved: list[Trait] | None
     warning: str | None
     hits: Hits | None
+    n_incidents: int | None  # None unless the table is a series
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ class Findings(Summary):
     portraits: list[Portrait]
     cells: dict[int, dict[str, str]]  # of each top row
     remarks: list[str]
+    traces: list[Trace]
 
 
 def moved_heading(moved: list[Trait]) -> str:

@@ -57,6 +57,7 @@ def render(findings: Findings) -> str:
             css="lead",
         ),
         *_alerts(findings),
+        *_over_time(findings),
         _tag("h2", "Scores"),
         _Markup(charts.distribution(findings.axis, findings.counts, findings.threshold)),
         _tag("h2", "Groups of flagged rows"),
@@ -74,6 +75,16 @@ def render(findings: Findings) -> str:
         f"{_tag('title', f'Anomalies in {findings.source}')}<style>{style}</style></head>"
         f"<body>{body}</body></html>\n"
     )
+
+
+def _over_time(findings: Findings) -> list[str]:
+    if not findings.traces:
+        return []
+    note = f"Incidents: {findings.n_incidents:,}, in red. The shaded band is what was expected."
+    parts: list[str] = [_tag("h2", "Over time"), _tag("p", note, css="note")]
+    for trace in findings.traces:
+        parts += [_tag("strong", _cell(trace.name)), _Markup(charts.over_time(trace))]
+    return parts
 
 
 def _alerts(findings: Findings) -> list[str]:

@@ -62,7 +62,7 @@ def _from_1(node: Any) -> Any:
     if method == "stream":
         return {"type": "saved stream", "settings": settings, "state": _stream(state)}
     model = {name: state.pop(name) for name in ("encoder", "threshold")}
-    model["readings"] = []
+    model |= {"readings": [], "context": None}
     if method == "blend":
         scorer = _blend(state, node["state"]["detectors_"] + node["state"]["measures_"])
     else:
@@ -100,7 +100,9 @@ def _blend(state: Node, old_members: list[Node]) -> Node:
 
 def _stream(state: Node) -> Node:
     """The command kept its place as JSON text in the bookmark."""
-    state |= {"type": "stream state", "position": None}
+    state |= {"type": "stream state", "position": None, "time": None, "by": None, "context": None}
+    state["incidents"] = {"type": "incidents", "count": 0}
+    state["incidents"] |= {name: {"map": []} for name in ("open", "quiet", "latest")}
     with suppress(ValueError, TypeError):
         if {"settings", "opening", "evidence"} <= set(position := json.loads(state["bookmark"])):
             state |= {"position": flatten(position), "bookmark": ""}

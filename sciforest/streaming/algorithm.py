@@ -1,8 +1,10 @@
 """Algorithm X of the AM_C_IForest paper: score rows as they arrive, and refresh the model."""
 
 import os
+import threading
 from dataclasses import KW_ONLY, fields, replace
 from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -29,6 +31,7 @@ from sciforest.streaming.thresholds import (
 _REFRESHES_KEPT = 1000
 _LARGEST = 8e307  # a forest refuses a column whose range overflows, and a stream must go on
 _MOST_ROWS = 10_000_000  # in a window or between refreshes; room for them is set aside
+_LOCKS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # apart, so that streams can be pickled
 
 
 @parameters.declared
@@ -58,35 +61,42 @@ class Stream(AMCIForestMethod):
         self.state_: StreamState = saved.state
         return self
 
+    @property
+    def lock(self) -> Any:
+        """Calls from several threads take turns."""
+        return _LOCKS.get(self) or _LOCKS.setdefault(self, threading.RLock())
+
     def process(self, X: Any, return_alarms: bool = False) -> Any:
         """Score each row, then learn from it. How the stream is cut into calls changes nothing.
 
         Returns the scores, NaN during warm-up. With `return_alarms`, also returns for each row
         whether it passed the threshold of its own time.
         """
-        table = self._admit(X)
-        scores, alarms = np.empty(table.n_rows), np.empty(table.n_rows, bool)
-        self._feed(table, scores, alarms)
+        with self.lock:
+            table = self._admit(X)
+            scores, alarms = np.empty(table.n_rows), np.empty(table.n_rows, bool)
+            self._feed(table, scores, alarms)
         return (scores, alarms) if return_alarms else scores
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the rows exactly as `process` does, without returning their scores."""
-        self._feed(self._admit(X))
+        with self.lock:
+            self._feed(self._admit(X))
         return self
 
     def anomaly_score(self, X: Any) -> np.ndarray:
         """Score rows with the current model, without learning from them. NaN during warm-up."""
         table, state = as_table(X), getattr(self, "state_", None)
         if state is None or state.model is None:
-            return np.full(self._checked(table).n_rows, np.nan)
+            return np.full(self.checked(table).n_rows, np.nan)
         columns = state.memory.columns
         if len(state.learned_columns) != table.n_columns or not columns.is_plain(table):
-            table = columns.select(self._checked(table), state.learned_columns)
+            table = columns.select(self.checked(table), state.learned_columns)
         return state.model.score(table, self.engine)
 
     def explain(self, X: Any) -> np.ndarray:
         """Rows x columns, in the stream's order: the current model's shares of the blame."""
-        table, state = self._checked(X), self.started()
+        table, state = self.checked(X), self.started()
         if state.model is None:
             raise self.unready("the stream is still warming up")
         columns, learned = state.memory.columns, state.learned_columns
@@ -97,9 +107,10 @@ class Stream(AMCIForestMethod):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state, remembered rows included; `sciforest.load` carries on from it."""
         self.refuse_to_save_subclass()
-        model_file.write(SavedStream(self.settings, self.started()), path)
+        with self.lock:
+            model_file.write(SavedStream(self.settings, self.started()), path)
 
-    def _checked(self, X: Any) -> Table:
+    def checked(self, X: Any) -> Table:
         table = as_table(X)
         refuse_infinite_cells(table)
         if hasattr(self, "state_"):
@@ -108,7 +119,7 @@ class Stream(AMCIForestMethod):
 
     def _admit(self, X: Any) -> Table:
         """Check everything first, so that a refused chunk teaches nothing."""
-        table = self._checked(X)
+        table = self.checked(X)
         if not hasattr(self, "state_"):
             if not table.n_columns and not (self.changing_columns and table.names == ()):
                 self.check_size(table.n_rows, 0)

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from sciforest.core.incidents import Incidents
 from sciforest.core.model import Model, Saved
+from sciforest.data.context import Context
 from sciforest.methods import method_class
 from sciforest.storage.tags import require, require_array, stored
 from sciforest.streaming.memory import Memory
@@ -39,6 +41,11 @@ class StreamState:
     refreshes: tuple[Refresh, ...] = ()
     bookmark: str = ""  # the user's
     position: dict[str, Any] | None = None  # where `sciforest stream` stands in its files
+    # A monitor's.
+    time: str | None = None
+    by: str | None = None
+    context: Context | None = None
+    incidents: Incidents = field(default_factory=Incidents)
 
     def check(self) -> None:
         memory, columns = self.memory, self.learned_columns

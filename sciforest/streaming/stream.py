@@ -103,7 +103,7 @@ class StreamingAMCIForest(Stream, OutlierEstimator):
         if state.model is None:
             raise NotFittedError("the stream is still warming up")
         columns = state.memory.columns
-        table = columns.select(self._checked(X), state.learned_columns)
+        table = columns.select(self.checked(X), state.learned_columns)
         table.names = columns.names and tuple(columns.names[j] for j in state.learned_columns)
         return findings(state.model, X, self.engine, table)
 
