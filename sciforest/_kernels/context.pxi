@@ -21,6 +21,7 @@ cdef enum:
 cdef enum:
     FORECAST, SHAPE, HOUR, LEVEL, VIEWS
 
+cdef double BACK_HOME = 0.7  # the highest level of a value that has returned from an excursion
 cdef double[VIEWS] FACTORS = [2.1, 1.7, 1.7, 1.7]
 cdef double[VIEWS] HABITS = [0.15, 0.3, 0.3, 0.3]
 
@@ -28,14 +29,10 @@ cdef struct Clock:
     double n, per_day, slot, latest_slot, first_slot, time, step, steps
     double[LOOK] first_steps
 
-cdef struct Means:
-    double fast, medium, slow, slowest, hour, unrest, slow_unrest, spread, level, trend
-    double[2] offsets
-
 cdef struct Track:
-    double n, n_looked, rises, falls, is_counter, origin, grain, home, away
-    double[2] last, last_time
-    Means now, at_home
+    double n, n_looked, rises, falls, is_counter, origin, grain, home, away, was_wild
+    double fast, medium, slow, slowest, hour, unrest, slow_unrest, spread, level, trend
+    double[2] offsets, last, last_time
     double[FORECASTS] errors
     double[VIEWS] peak, typical, high, record, bar
 
@@ -123,7 +120,7 @@ cdef double closest_day(Slot* slots, Clock* c, double hour) noexcept nogil:
 
 cdef double nearest_shape(Track* t, Store* s, double x) noexcept nogil:
     """A shape that is new takes the place of the one that has gone unmet longest."""
-    cdef float[TRAITS] now = [0.7 * x, t.now.fast, t.now.slow, t.now.unrest, t.now.slow_unrest]
+    cdef float[TRAITS] now = [0.7 * x, t.fast, t.slow, t.unrest, t.slow_unrest]
     cdef float[SHAPES] squares
     cdef float gap, total
     cdef int32_t i, k, oldest = 0, least = 0x7FFFFFFF
@@ -167,9 +164,9 @@ cdef void set_bar(Track* t, Store* s, int view) noexcept nogil:
     if n < FEWEST_PEAKS:
         return
     cdef bint is_calm = peak <= t.high[view]
-    t.typical[view], t.high[view] = ranked[n // 2], ranked[(n - 1) * 19 // 20] * (1 + 16.0 / n)
+    t.typical[view], t.high[view] = ranked[n // 2], ranked[n * 19 // 20] * (1 + 16.0 / n)
     # No bar is finer than the column's own resolution, or than rounding.
-    cdef double least = max(0.3 * t.now.spread, 0.5 * t.grain) + 1e-6 * fabs(t.now.slowest)
+    cdef double least = max(0.3 * t.spread, 0.5 * t.grain) + 1e-6 * fabs(t.slowest)
     least += 1e-12 * fabs(t.origin) + 1e-30
     cdef double high = t.high[view] + least, record = max(t.record[view] + least, high)
     if is_calm:  # an excursion does not raise its own bar
@@ -202,57 +199,58 @@ cdef void judge(Track* t, Store* s, Slot* slots, Clock* c, double x, Verdict* v)
     if not t.n:
         t.origin = x
     x, t.n = within(x - t.origin, -1e17, 1e17), t.n + 1
-    cdef Means* m = &t.now
-    # An excursion that ends is forgotten, or the ordinary values after it would look wrong.
-    if t.away and fabs(x - t.home) < t.bar[FORECAST] / 2:
-        t.now, t.away = t.at_home, 0
-    t.away = max(t.away - 1, 0)
     cdef double[2] periods = [
-        same_time(slots, c, 1, 5, x - m.offsets[0]), same_time(slots, c, 7, 3, x - m.offsets[1])
+        same_time(slots, c, 1, 5, x - t.offsets[0]), same_time(slots, c, 7, 3, x - t.offsets[1])
     ]
     cdef double[FORECASTS] forecasts = [
-        m.medium,
-        m.fast,
-        m.level + m.trend * c.steps,
-        periods[0] + m.offsets[0],
-        periods[1] + m.offsets[1],
+        t.medium,
+        t.fast,
+        t.level + t.trend * c.steps,
+        periods[0] + t.offsets[0],
+        periods[1] + t.offsets[1],
     ]
     for k in range(FORECASTS):
         best = k if not isnan(forecasts[k]) and t.errors[k] < t.errors[best] else best
     cdef double forecast = forecasts[best], rate = 1 / min(t.n, 512), error
     cdef double miss = fabs(x - forecast), margin = t.bar[FORECAST] or INFINITY
-    if miss > margin and not t.away:
-        t.at_home, t.home, t.away = t.now, forecast, LONGEST_EXCURSION
+    # One wild value is not learned, or the ordinary ones after it would look wrong.
+    cdef double calm = x if t.was_wild or miss <= margin else forecast
+    t.was_wild, t.away = miss > margin, max(t.away - 1, 0)
+    if t.was_wild and not t.away:
+        t.home, t.away = forecast, LONGEST_EXCURSION
 
     for k in range(FORECASTS):
         error = miss if isnan(forecasts[k]) else fabs(x - forecasts[k])
         t.errors[k] += rate * (error - t.errors[k])
     for k in range(2):
-        m.offsets[k] += 0 if isnan(periods[k]) else (x - forecasts[3 + k]) / 10
-    m.level = forecasts[2] + 0.6 * (x - forecasts[2])
-    m.trend += 0.05 * (x - forecasts[2]) / max(c.steps, 1)
-    m.unrest += (fabs(x - m.fast) - m.unrest) / 16
-    m.slow_unrest += (fabs(x - m.fast) - m.slow_unrest) / 64
-    m.fast += (x - m.fast) / 3
-    m.medium += (x - m.medium) / min(t.n, 16)
-    m.slow += (x - m.slow) / min(t.n, 64)
-    m.slowest += (x - m.slowest) * rate
-    m.hour += (x - m.hour) * within(c.step / 2400, 1.0 / 64, 1)
-    m.spread += (fabs(x - m.slow) - m.spread) / min(t.n, 2048)
+        t.offsets[k] += 0 if isnan(periods[k]) else (calm - forecasts[3 + k]) / 10
+    t.level = forecasts[2] + 0.6 * (calm - forecasts[2])
+    t.trend += 0.05 * (calm - forecasts[2]) / max(c.steps, 1)
+    t.unrest += (fabs(calm - t.fast) - t.unrest) / 16
+    t.slow_unrest += (fabs(calm - t.fast) - t.slow_unrest) / 64
+    t.fast += (calm - t.fast) / 3
+    t.medium += (calm - t.medium) / min(t.n, 16)
+    t.slow += (calm - t.slow) / min(t.n, 64)
+    t.slowest += (calm - t.slowest) * rate
+    t.hour += (calm - t.hour) * within(c.step / 2400, 1.0 / 64, 1)
+    t.spread += (fabs(calm - t.slow) - t.spread) / min(t.n, 2048)
 
-    cdef double novelty = nearest_shape(t, s, x), day = closest_day(slots, c, m.hour)
+    cdef double novelty = nearest_shape(t, s, x), day = closest_day(slots, c, t.hour)
+    cdef bint is_far = fabs(t.medium - t.slowest) > 0.75 * t.bar[LEVEL]
     v.level, v.expected, v.margin = 0, forecast, margin
     weigh(t, FORECAST, miss, miss, v)
     weigh(t, SHAPE, novelty, novelty, v)
-    weigh_mean(t, HOUR, m.hour, day, x, True, v)
-    weigh_mean(t, LEVEL, m.medium, m.slowest, x, isnan(day), v)
+    weigh_mean(t, HOUR, t.hour, day, x, True, v)
+    weigh_mean(t, LEVEL, t.medium, t.slowest, x, isnan(day) and is_far, v)
+    if t.away and v.level > BACK_HOME and fabs(x - t.home) < margin / 2:
+        v.level, v.expected = BACK_HOME, t.home
     v.level, v.expected = v.level if margin < INFINITY else NAN, v.expected + t.origin
     for k in range(0 if <int64_t>t.n % PEAK_ROWS else VIEWS):
         set_bar(t, s, k)
     cdef Slot* slot = slots + <int64_t>c.slot % RING
     if isnan(slot.low):
         slot.low = slot.high = x
-    slot.low, slot.high, slot.hour = min(slot.low, x), max(slot.high, x), m.hour
+    slot.low, slot.high, slot.hour = min(slot.low, x), max(slot.high, x), t.hour
 
 
 cdef void follow(
@@ -264,7 +262,7 @@ cdef void follow(
     for k in range(2 if c.step else 0):
         spans[k] = (c.time - t.last_time[k]) / c.step if c.time > t.last_time[k] else 1
     # After a wild count, the one before it may be the better to count from.
-    k = t.is_counter * t.away > 0 and (
+    k = t.is_counter * t.was_wild > 0 and (
         fabs((x - t.last[1]) / spans[1] - t.origin - t.home) < t.bar[FORECAST] / 2
     )
     cdef double last = t.last[k], change = x - last if t.n_looked else 0, steps = spans[k]

@@ -10,6 +10,7 @@ import numpy as np
 from sciforest.core import model_file
 from sciforest.core.incidents import Incident
 from sciforest.core.reasons import Reasons
+from sciforest.core.thresholds import FALSE_ALARM_RATE
 from sciforest.data.context import Context, keys_of, place_of, seconds
 from sciforest.data.frames import as_table
 from sciforest.data.table import Table
@@ -97,7 +98,7 @@ class Monitor:
             alerts = Alerts(np.empty(table.n_rows), np.zeros(table.n_rows, np.int64))
             start = 0
             while start < table.n_rows:
-                rows = slice(start, start := start + (self.stream.rows_until_refresh_ or 1))
+                rows = slice(start, start := start + (self.stream.rows_until_review or 1))
                 self._step(table.rows(rows), keys[rows], times[rows], unread, alerts, rows)
             return alerts
 
@@ -143,7 +144,8 @@ class Monitor:
                     alarms[odd] = examined(odd).is_categorical() if len(odd) else []
                 else:
                     alarms[:] = False
-                scores = series_scores(judged, model.p_value(scores), alarms)
+                # A forest finds any value past its range odd, however slowly a column drifted there.
+                scores = series_scores(judged, model.p_value(scores).clip(FALSE_ALARM_RATE), alarms)
                 alarms = scores > threshold_at(stream.contamination)
         alarms[[i for i, _ in told if i < table.n_rows and model]] = True
         flagged, texts = np.flatnonzero(alarms), None

@@ -23,20 +23,21 @@ def series_scores(judged: Judged, p_values: np.ndarray, stands: np.ndarray) -> n
 
     So the detector only adds weight, unless its verdict `stands` for another reason.
     """
-    own = np.fmax.reduce(judged.level, axis=1).clip(0, 1e12)
+    # Each further column is a further chance of a false alarm.
+    own = np.fmax.reduce(judged.level, axis=1).clip(0, 1e12) / judged.level.shape[1] ** 0.1
     odd = np.log(p_values) / log(FALSE_ALARM_RATE)
-    level = np.where(np.isnan(own), odd / 1.5, (own + 0.4 * np.minimum(odd, 1 + 2 * own)) / 1.25)
+    level = np.where(np.isnan(own), odd / 2, (own + 0.4 * np.minimum(odd, 1 + 2 * own)) / 1.25)
     level[stands] = np.maximum(level, odd)[stands].clip(1 + 1e-6)
     return level / (1 + level)
 
 
 def threshold_at(contamination: float | str) -> float:
-    level = 1 if isinstance(contamination, str) else log(contamination) / log(ALARM_RATE)
+    level = 1 if isinstance(contamination, str) else (log(contamination) / log(ALARM_RATE)) ** 0.5
     return level / (1 + level)
 
 
 def p_values_of(scores: np.ndarray) -> np.ndarray:
-    return np.maximum(ALARM_RATE ** (scores / (1 - scores)), 1e-300)
+    return np.maximum(ALARM_RATE ** (scores / (1 - scores)) ** 2, 1e-300)
 
 
 def surprises(judged: Judged, i: int, columns: tuple[str, ...]) -> dict[str, str]:

@@ -17,18 +17,18 @@ from sciforest.data.source import LocalSource
 from sciforest.data.table import Table, spread_rows
 from sciforest.forests.attention_methods import AMCIForestMethod
 from sciforest.reference.am_c_iforest import child_seed
-from sciforest.streaming.bursts import find_bursts, grade
+from sciforest.streaming.bursts import UNJUDGED, find_bursts, grade, has_lasted
 from sciforest.streaming.columns import Columns
 from sciforest.streaming.memory import Memory, sample_of_past
 from sciforest.streaming.state import Refresh, SavedStream, StreamState
 from sciforest.streaming.thresholds import (
-    STREAM_RATE,
     WANDERING_REFRESHES,
+    hindsight_of,
     raised_threshold,
-    threshold_for,
 )
 
 _REFRESHES_KEPT = 1000
+_REVIEW_ROWS = 64
 _LARGEST = 8e307  # a forest refuses a column whose range overflows, and a stream must go on
 _MOST_ROWS = 10_000_000  # in a window or between refreshes; room for them is set aside
 _LOCKS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # apart, so that streams can be pickled
@@ -164,15 +164,41 @@ class Stream(AMCIForestMethod):
         while start < table.n_rows:
             if not self.state_.memory.room:  # an earlier call was interrupted
                 self.refresh()
-            rows = slice(start, min(start + self.state_.memory.room, table.n_rows))
+            rows = slice(start, min(start + self.rows_until_review, table.n_rows))
             self.state_.memory.append(table.rows(rows))
             self.state_.n_unscored += rows.stop - start
             if scores is not None and alarms is not None:
                 scores[rows] = self._catch_up()[start - rows.stop :]
                 alarms[rows] = scores[rows] > self.threshold_
+            is_due = self._is_young and not self.n_rows_seen_ % _REVIEW_ROWS
+            if is_due and has_lasted(self._grades(), self.n_rows_seen_):
+                self.refresh(as_normal=True)
             if not self.state_.memory.room:
                 self.refresh()
             start = rows.stop
+
+    @property
+    def _is_young(self) -> bool:
+        """A fifth of the stream is less than the half window that a burst may last."""
+        state = self.state_
+        is_early = 2 * state.memory.n_seen < 5 * self.window_size
+        return is_early and self.hold_back_bursts and state.model is not None
+
+    @property
+    def rows_until_review(self) -> int:
+        """The model stays as it is for so many rows."""
+        room = self.rows_until_refresh_
+        return (
+            min(room, _REVIEW_ROWS - self.n_rows_seen_ % _REVIEW_ROWS) if self._is_young else room
+        )
+
+    def _grades(self) -> np.ndarray:
+        """Of the latest two windows."""
+        self._catch_up()
+        state, memory = self.state_, self.state_.memory
+        since = state.refreshes[-1].row if state.refreshes else 0
+        latest = memory.scores[memory.arrival.searchsorted(since) : memory.n_rows]
+        return np.append(state.grades, grade(latest, state.fence))[-2 * self.window_size :]
 
     def _catch_up(self) -> np.ndarray:
         """Score the rows that are still unscored, and remember their scores."""
@@ -187,23 +213,24 @@ class Stream(AMCIForestMethod):
         state.n_unscored = 0
         return scores
 
-    def refresh(self) -> None:
+    def refresh(self, as_normal: bool = False) -> None:
         """Steps 2 and 3 of Algorithm X, on the window and the past."""
-        self._catch_up()
-        state = self.state_
+        grades, state = self._grades(), self.state_
+        if as_normal:
+            grades[-max(self.n_rows_seen_ // 4, 256) :] = UNJUDGED
         memory, n_seen, refreshes = state.memory, state.memory.n_seen, state.refreshes
         since = refreshes[-1].row if refreshes else 0
-        latest = memory.scores[memory.arrival.searchsorted(since) : memory.n_rows]
-        grades = np.append(state.grades, grade(latest, state.fence))[-2 * self.window_size :]
         memory = memory.keeping(
             self._worth_keeping(memory, grades),
             n_seen,
-            self._next_refresh(n_seen) - n_seen,
+            (as_normal and memory.room) or self._next_refresh(n_seen) - n_seen,
             self.changing_columns,
         )
         learned = np.flatnonzero(~memory.in_burst[: memory.n_rows])
         values = memory.values.take(learned, axis=0).clip(-_LARGEST, _LARGEST)
         columns = np.flatnonzero(~np.isnan(values).all(axis=0))
+        if self.hold_back_bursts and len(lasting := np.setdiff1d(columns, memory.turning_over())):
+            columns = lasting
         model, fence = None, np.nan
         if len(columns):
             forest = self.forest(child_seed(state.seed, n_seen))
@@ -217,19 +244,19 @@ class Stream(AMCIForestMethod):
                 forest.settings,
                 source.encoder,
                 paths,
-                calibration.threshold(STREAM_RATE),
+                calibration.threshold(),
                 calibration,
             )
             arrivals = memory.arrival[learned][spread_rows(len(learned), len(scores))]
             recent = scores[arrivals >= n_seen - self.window_size]
             judged = (memory.arrival >= since) & (memory.scores > 0) & ~memory.in_burst
             trees = model.scorer.trees  # type: ignore[attr-defined]
-            hindsight = threshold_for(forest, memory.scores[judged])
+            hindsight = hindsight_of(memory.scores[judged])
             hindsights = [
                 *(past.hindsight for past in refreshes[1 - WANDERING_REFRESHES :]),
                 hindsight,
             ]
-            threshold, fence = raised_threshold(forest, model.threshold, scores, recent, hindsights)
+            threshold, fence = raised_threshold(forest, calibration, scores, recent, hindsights)
             model, held_back = replace(model, threshold=threshold), memory.n_rows - len(learned)
             refresh = Refresh(
                 n_seen, len(trees.centroids), len(learned), held_back, threshold, hindsight

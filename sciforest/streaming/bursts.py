@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-UNJUDGED, QUIET, MILD, STRONG = range(4)  # how a row scored on arrival
+UNJUDGED, QUIET, ALARM = range(3)  # how a row scored on arrival
 
 _BLOCKS = 16  # per window
 _LEAST_BLOCK = 16
 _MARGIN = 0.1
-_UNTYPICAL = 0.5
+_LEAST_PATIENCE, _ALARMING = 192, 0.2
 
 
 def far_fence(fence: float) -> float:
@@ -18,7 +18,18 @@ def far_fence(fence: float) -> float:
 
 def grade(scores: np.ndarray, fence: float) -> np.ndarray:
     """Each row's grade; a score of 0 stands for none."""
-    return (scores > 0).astype(np.int32) + (scores > fence) + (scores > far_fence(fence))
+    return (scores > 0).astype(np.int32) + (scores > fence)
+
+
+def has_lasted(grades: np.ndarray, n_seen: int) -> bool:
+    """Whether alarms have gone on through the latest fifth of a young stream.
+
+    What came before is then too short to be the better witness of what is normal.
+    """
+    n_rows = max(_LEAST_PATIENCE, n_seen // 5) // 4 * 4
+    if len(grades) < n_rows:
+        return False
+    return bool((grades[-n_rows:] > QUIET).reshape(4, -1).mean(axis=1).min() > _ALARMING)
 
 
 def find_bursts(grades: np.ndarray, window: int) -> np.ndarray:
@@ -33,10 +44,6 @@ def find_bursts(grades: np.ndarray, window: int) -> np.ndarray:
         return np.zeros(len(grades), bool)
     block = np.arange(len(grades))[::-1] * n_blocks // window  # counted back from now
     rates = np.bincount(block, grades > QUIET, 2 * n_blocks) * (n_blocks / window)
-    if (start := int(np.argmax(grades != UNJUDGED))) > 0:
-        # If the first rows judged had already strayed, the warm-up was never typical.
-        strayed = np.mean(grades[start : start + window // n_blocks] == MILD) > _UNTYPICAL
-        rates[block[start - 1] :] = strayed
     run = (n_blocks + 1) // 2 + 2
     held_through = np.pad(sliding_window_view(rates, run).min(axis=1), run - 1)
     lasting = sliding_window_view(held_through, run).max(axis=1)

@@ -1,10 +1,14 @@
 """The rows that a stream remembers: the latest window, and a sample of the past before it."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from sciforest.data.table import Table
 from sciforest.storage.tags import require, require_array, stored
 from sciforest.streaming.columns import Columns
+
+_TURNOVER = 0.1
 
 
 @stored("memory", frozen=False)
@@ -51,6 +55,19 @@ class Memory:
             np.append(self.scores[kept], np.zeros(room)),
             np.append(self.in_burst[kept], np.zeros(room, bool)),
         )
+
+    def turning_over(self) -> list[int]:
+        """The columns in which new categories keep taking over, as sessions do."""
+        found = []
+        for at in (at for at, kind in enumerate(self.columns.kinds) if kind == "category"):
+            codes = self.values[: self.n_rows, at]
+            edges = [len(codes) * k // 8 for k in (5, 6, 7, 8)]
+            shares = [
+                np.mean(~np.isin(codes[a:b], codes[:a]) & ~np.isnan(codes[a:b])) if b > a else 0
+                for a, b in pairwise(edges)
+            ]
+            found += [at] * bool(np.median(shares) > _TURNOVER)
+        return found
 
     def check(self) -> None:
         size = len(self.arrival)
