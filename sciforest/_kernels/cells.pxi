@@ -4,7 +4,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.math cimport INFINITY, NAN, fma
 from libc.stdint cimport int64_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcpy
 
 import numpy as np
 
@@ -40,7 +40,8 @@ cdef inline double plain_number(Bytes at, Bytes end, unsigned char mark) noexcep
         while at[0] == 48 and not n_digits:
             at, power = at + 1, power - 1
         while 48 <= at[0] <= 57:
-            digits, n_digits, at, power = 10 * digits + (at[0] - 48), n_digits + 1, at + 1, power - 1
+            digits, n_digits, at = 10 * digits + (at[0] - 48), n_digits + 1, at + 1
+            power -= 1
     if at == start or n_digits > 19:
         return INFINITY
     if at[0] | 32 == 101:
@@ -56,11 +57,19 @@ cdef inline double plain_number(Bytes at, Bytes end, unsigned char mark) noexcep
         return INFINITY
     value = high * POWERS[power] if power > 0 else high / POWERS[-power]
     if digits >> 53:  # more digits than a double holds: add what the division left over
-        rest = (fma(-value, POWERS[-power], high) + <int64_t>(digits - <uint64_t>high)) / POWERS[-power]
+        rest = fma(-value, POWERS[-power], high) + <int64_t>(digits - <uint64_t>high)
+        rest /= POWERS[-power]
         if value + rest * (1 + 1e-9) != value + rest * (1 - 1e-9):
             return INFINITY
         value += rest
     return -value if is_negative else value
+
+
+cdef inline bint is_same_but_for_spaces(Bytes row, Bytes end, Bytes other) noexcept nogil:
+    """Both have the same number of cells, and `other` has no spaces."""
+    while row < end and (row[0] == 32 or row[0] == other[0]):
+        row, other = row + 1, other + (row[0] != 32)
+    return row == end
 
 
 @cython.final
@@ -74,7 +83,7 @@ cdef class Splitter:
     cdef unsigned char[::1] packed
 
     def __init__(self, unsigned char separator, Py_ssize_t width, bint quotes, bytes header):
-        self.separator, self.width, self.header = separator, width, header
+        self.separator, self.width, self.header = separator, width, header.replace(b" ", b"")
         self.quote, self.packed = QUOTE if quotes else -1, np.empty(1, np.uint8)
 
     cdef inline Bytes cell(self, Bytes at, unsigned char** written) noexcept nogil:
@@ -113,9 +122,9 @@ cdef class Splitter:
         cdef Bytes at, line = base + start, end = base + len(data), seen
         cdef unsigned char* out
         cdef unsigned char* row = &self.packed[0]
-        cdef Py_ssize_t j, n_rows = 0, header_size = len(self.header)
+        cdef Py_ssize_t j, n_rows = 0
         with nogil:
-            while line < end and line[0] != 35 and line[0] != 37:  # a comment, perhaps
+            while line < end and line[0] not in (35, 37, 64, 0xEF):  # a comment or a BOM, perhaps
                 out = row
                 at = self.cell(line, &out)
                 j = 1
@@ -130,7 +139,7 @@ cdef class Splitter:
                     seen += 1
                 if seen == out or (at[0] != 10 and at[0] != 13):
                     break
-                if out - row == header_size and not memcmp(row, header, header_size):
+                if is_same_but_for_spaces(row, out, header):
                     break
                 out[0], row, n_rows = ROW_END, out + 1, n_rows + 1
                 line = at + 1 + (at[0] == 13 and at[1] == 10)
@@ -172,7 +181,8 @@ cdef class Cells:
 
     cdef inline str text(self, Py_ssize_t i, Py_ssize_t j):
         cdef Py_ssize_t size = self.at[i, j + 1] - self.at[i, j] - 1
-        return PyUnicode_DecodeUTF8(<const char*>self.data + self.at[i, j], size, "replace") if size else ""
+        cdef const char* start = <const char*>self.data + self.at[i, j]
+        return PyUnicode_DecodeUTF8(start, size, "replace") if size else ""
 
     def texts(self, Py_ssize_t j):
         self.require(j)
@@ -194,7 +204,7 @@ cdef class Cells:
             raise IndexError(j)
 
     def numbers(self, const int64_t[::1] columns, bytes marks):
-        """Rows x columns of `plain_number`, each column with its decimal mark; and if any is unread."""
+        """Rows x columns of `plain_number`, by each column's decimal mark; and if any is unread."""
         cdef Py_ssize_t i, k, j
         for k in range(columns.shape[0]):
             self.require(columns[k] if k < len(marks) else -1)
@@ -206,7 +216,9 @@ cdef class Cells:
             for i in range(self.at.shape[0]):
                 for k in range(columns.shape[0]):
                     j = columns[k]
-                    out[i, k] = plain_number(base + self.at[i, j], base + self.at[i, j + 1] - 1, mark[k])
+                    out[i, k] = plain_number(
+                        base + self.at[i, j], base + self.at[i, j + 1] - 1, mark[k]
+                    )
                     any_unread |= out[i, k] == INFINITY
         return result, any_unread
 
@@ -240,7 +252,8 @@ def delimited(parts, unsigned char separator, inert):
                 size = part.at[i, j + 1] - part.at[i, j] - 1
                 cell, is_quoted = <Bytes><const char*>part.data + part.at[i, j], False
                 for k in range(size):
-                    is_quoted |= (cell[k] == separator) | (cell[k] == QUOTE) | (cell[k] == 10) | (cell[k] == 13)
+                    is_quoted |= (cell[k] == separator) | (cell[k] == QUOTE)
+                    is_quoted |= (cell[k] == 10) | (cell[k] == 13)
                 out[0], out = QUOTE, out + is_quoted
                 if size and may_be_formula(cell, cell + size) and inert(part.text(i, j))[0] == "'":
                     out[0], out = 39, out + 1

@@ -47,7 +47,9 @@ cdef class Checker:
         self.is_logged = np.isin(columns, checks.columns[checks.logged]).view(np.uint8)
         self.edges, self.edge_starts = np.append(checks.edges, 0), checks.edge_starts
 
-    cdef inline double surprise(self, Py_ssize_t c, const double* x, const double* logs) noexcept nogil:
+    cdef inline double surprise(
+        self, Py_ssize_t c, const double* x, const double* logs
+    ) noexcept nogil:
         cdef Py_ssize_t k, j, first, at = self.level_starts[c], key = self.keys[c]
         cdef const double* cells = logs if self.logged[c] else x
         cdef double total = 0, found

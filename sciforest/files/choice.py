@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from sciforest.data.reading import Reading
-from sciforest.files.dates import UnknownZone
+from sciforest.files.dates import in_unknown_zone
 from sciforest.files.features import Feature
 from sciforest.files.file_table import FileColumn, FileTable
 from sciforest.files.options import ColumnOptions
@@ -269,10 +269,10 @@ def _is_evenly_spaced(values: np.ndarray, rows: np.ndarray) -> bool:
 def _dates_are_in_order(profile: Profile) -> bool:
     if profile.kind == "number":
         return _is_in_order(profile.values)
-    try:
-        return any(_is_in_order(t[~np.isnat(t)]) for t in profile.time_readings().values())
-    except UnknownZone:  # whatever the zone is, it keeps the order
-        return list(profile.cells) == sorted(profile.cells)
+    readings = profile.time_readings().values()
+    if any(in_unknown_zone(times).any() for times in readings):  # any zone keeps the order
+        return _is_in_order(np.array([cell[:64] for cell in profile.cells]))
+    return any(_is_in_order(times[~np.isnat(times)]) for times in readings)
 
 
 def _sentinel(values: np.ndarray) -> float | None:

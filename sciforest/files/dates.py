@@ -38,25 +38,24 @@ _EPOCH, _TICK = datetime(1970, 1, 1), timedelta(microseconds=1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
 _NO_YEAR = 1904  # for stamps without one: a leap year
 NOT_A_TIME = np.iinfo(np.int64).min
+UNKNOWN_ZONE = NOT_A_TIME + 1  # in place of a time
+ZONE_PROBLEM = "has a time zone that is unknown, or stands for several"
 # Numbers that count time, by unit: its length in microseconds, and the count at the start of 1970.
 COUNTS = {"days": (86_400e6, 25_569), "s": (1e6, 0), "ms": (1e3, 0), "us": (1, 0), "ns": (1e-3, 0)}
 
 
-class UnknownZone(ValueError):
-    pass
-
-
 def looks_like_date(text: str) -> bool:
     """Whether a cell is a date or a time of day, with the day or the month first."""
-    try:
-        return any(microseconds(text, order) != NOT_A_TIME for order in ("dmy", "mdy"))
-    except UnknownZone:
-        return True
+    return any(microseconds(text, order) != NOT_A_TIME for order in ("dmy", "mdy"))
 
 
 def times_of(cells: Sequence[str], order: str) -> np.ndarray:
-    """In UTC, with NaT for any other text."""
+    """In UTC, with NaT for any other text, and for 01/02/2024 if the order is empty."""
     return np.array([microseconds(cell.strip(), order) for cell in cells], np.int64).view("M8[us]")
+
+
+def in_unknown_zone(times: np.ndarray) -> np.ndarray:
+    return times.view(np.int64) == UNKNOWN_ZONE
 
 
 def microseconds(text: str, order: str) -> int:
@@ -79,7 +78,8 @@ def microseconds(text: str, order: str) -> int:
     local = (days * 86_400 + hours * 3600 + minutes * 60) * 10**6 + round(seconds * 1e6)
     if zone and not day and zone.lower() not in _ZONES and zone.isalpha():
         return NOT_A_TIME  # such as "10:30 min"
-    return local - _offset(zone, local) if zone else local
+    offset = _offset(zone, local) if zone else 0
+    return UNKNOWN_ZONE if offset is None else local - offset
 
 
 @lru_cache(4096)
@@ -91,6 +91,8 @@ def _days(text: str, order: str, has_time: bool) -> int | None:
         if (match := form.fullmatch(text)) and (match["year"] or has_time):
             parts = match.groupdict()
             if "first" in parts:
+                if not order and int(parts["first"]) != int(parts["second"]):
+                    return None
                 names = ("month", "day") if order == "mdy" else ("day", "month")
                 parts |= zip(names, (parts["first"], parts["second"]), strict=True)
             year, month = int(parts["year"] or _NO_YEAR), parts["month"].lower()
@@ -101,7 +103,7 @@ def _days(text: str, order: str, has_time: bool) -> int | None:
     return None
 
 
-def _offset(zone: str, local: int) -> int:
+def _offset(zone: str, local: int) -> int | None:
     if match := re.fullmatch(r"(?:utc|gmt)?([+-])(\d\d?):?(\d\d)?", zone, re.I):
         return int(match[1] + "1") * (int(match[2]) * 60 + int(match[3] or 0)) * 60 * 10**6
     if zone.lower() in _ZONES:
@@ -109,7 +111,4 @@ def _offset(zone: str, local: int) -> int:
     if "/" in zone:
         with suppress(KeyError, ValueError, OSError, OverflowError):
             return (ZoneInfo(zone).utcoffset(_EPOCH + local * _TICK) or timedelta()) // _TICK
-    raise UnknownZone(
-        f"the time zone {zone!r} is unknown, or stands for several. "
-        "Write an offset such as +01:00, or a name such as Europe/London"
-    )
+    return None

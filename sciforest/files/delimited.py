@@ -5,11 +5,10 @@ the lines that are plainly one row each, and the rules here take the others.
 """
 
 import re
-from collections.abc import Sequence
 
 from sciforest._kernels.scalar import Splitter
 from sciforest.files.cells import MAX_LINE, Complaint, Parsed, pack
-from sciforest.files.layout import is_comment, is_value
+from sciforest.files.layout import Layout, is_comment, is_value, is_word
 
 LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
 COMMENT = "is a comment"
@@ -40,10 +39,10 @@ def complaint(number: int, line: bytes, problem: Exception) -> Complaint:
 class Delimited:
     """With `quotes` None, a quote opens a cell unless the lines around it show otherwise."""
 
-    def __init__(
-        self, separator: str, headings: Sequence[str], quotes: bool | None, is_live: bool
-    ) -> None:
-        self._separator, self._headings, self._width = separator, list(headings), len(headings)
+    def __init__(self, layout: Layout, quotes: bool | None, is_live: bool) -> None:
+        separator, headings = str(layout.separator), layout.headings
+        self._separator, self._width, self._typed = separator, len(headings), layout.typed
+        self._headings = list(map(str.strip, headings))
         self._quotes, self._is_live = quotes, is_live
         code = ord(separator) if separator.isascii() else 0xFD
         self._splitter = Splitter(code, self._width, quotes is not False, pack([headings])[:-1])
@@ -78,7 +77,7 @@ class Delimited:
                 if not (found := self._record(data, at, number, final, remarks)):
                     break
                 cells, size, n_lines = found
-                if cells and is_comment(cells[0]) and not self._is_row(cells):
+                if self._is_comment(cells):
                     remarks.append((number, COMMENT))
                 elif "".join(cells).strip():
                     parts.append(pack([self._fitted(cells)]))
@@ -96,8 +95,8 @@ class Delimited:
             match = self._cell.match(text, at)
             assert match
             doubled, escaped, bare, separator = match.groups()
+            is_open = is_open or bool(doubled is None and self._opened.match(text, at))
             if bare is not None:
-                is_open = is_open or bool('"' in bare and self._opened.match(text, at))
                 cells.append(bare)
             else:
                 cells.append(
@@ -112,16 +111,15 @@ class Delimited:
     ) -> tuple[list[str], int, int] | None:
         """The cells, bytes and lines of the record that starts here; None if more must come."""
         first = _line_at(data, start)
-        alone, is_open = self._cells(decoded(first))
-        if not is_open or is_comment(alone[0]):
+        alone, is_open = self._cells(decoded(first).lstrip("\ufeff"))
+        if not is_open or self._is_comment(alone):
             return alone, len(first), 1
-        needs_value = any(map(is_value, alone))
         end, n_lines, n_rows, in_a_row = start + len(first), 1, 0, 0
         while end < len(data) and end - start <= MAX_LINE and in_a_row < _ROWS_THAT_END_A_QUOTE:
             line = _line_at(data, end)
             end, n_lines, text = end + len(line), n_lines + 1, line.decode(errors="replace")
             if self._quotes is None and text.strip():
-                is_row = self._is_row(self._cells(text)[0], needs_value)
+                is_row = self._is_row(self._cells(text)[0])
                 n_rows, in_a_row = n_rows + is_row, (in_a_row + 1) * is_row
             if '"' not in text.replace('""', ""):
                 continue
@@ -130,12 +128,17 @@ class Delimited:
                 continue
             if not self._fits(whole):
                 break
-            if not (n_rows and self._fits(alone)):
+            doubt = f"opens a quote that line {number + n_lines - 1} closes, so those lines"
+            # A cell's last line may look like a row, because the rest of its own row follows.
+            is_completed = sum(map(is_value, whole)) > sum(map(is_value, alone))
+            if n_rows + (self._is_row(alone) and not is_completed) < 2:
+                if n_rows and self._fits(alone):
+                    remarks.append((number, f"{doubt} are one row (see --no-quotes)"))
                 return self._cells(decoded(data[start:end]))[0], end - start, n_lines
             if self._separator != "\t" and not self._is_live:
                 raise TwoReadings(
-                    f"line {number} opens a quote that line {number + n_lines - 1} closes, so "
-                    "those lines could be one row or several. Give --quotes or --no-quotes"
+                    f"line {number} {doubt} could be one row or several. "
+                    "Give --quotes or --no-quotes"
                 )
             break
         else:
@@ -143,19 +146,30 @@ class Delimited:
                 return None
         if not self._fits(alone):
             raise Malformed("has a quote that does not close")
-        remarks.append((number, "has a quote that does not close, which is read as text"))
+        remarks.append((number, "has a quote that does not close, so it is text (see --quotes)"))
         return alone, len(first), 1
 
     def _fits(self, cells: list[str]) -> bool:
         return len(cells) >= self._width and not "".join(cells[self._width :]).strip()
 
-    def _is_row(self, cells: list[str], needs_value: bool = True) -> bool:
-        return self._fits(cells) and (not needs_value or any(map(is_value, cells)))
+    def _is_row(self, cells: list[str], may_be_gaps: bool = False) -> bool:
+        """Whether the cells fit, with mostly numbers and dates where the table has those."""
+        if not self._fits(cells):
+            return False
+        typed = [cells[j].strip(' "') for j in self._typed if j < self._width]
+        n_values, n_words = sum(map(is_value, typed)), sum(map(is_word, typed))
+        return n_values >= max(n_words, 1) or (not n_words and (may_be_gaps or not typed))
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        """A row may start with a comment's marker too, as in @alice or #N/A."""
+        if not (cells and is_comment(cells[0])):
+            return False
+        return not self._is_row(cells, may_be_gaps=bool(cells[0][1:2].strip()))
 
     def _fitted(self, cells: list[str]) -> list[str]:
         if not self._fits(cells):
             raise Malformed(f"has {len(cells)} cell(s), not {self._width}")
-        if [cell.lstrip("\ufeff") for cell in cells[: self._width]] == self._headings:
+        if list(map(str.strip, cells[: self._width])) == self._headings:
             raise Malformed("repeats the header")
         return cells[: self._width]
 

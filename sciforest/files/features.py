@@ -89,9 +89,16 @@ class Feature:
         return Text(codes, labels, declared=True)
 
     def problem(self, cell: str) -> str:
+        shown = f"{self.name} = {cell.strip()[:60]!r}, which"
+        if (
+            self.kind == "datetime"
+            and dates.microseconds(cell.strip(), "dmy") == dates.UNKNOWN_ZONE
+        ):
+            return f"{shown} {dates.ZONE_PROBLEM}"
         what = {"datetime": "a date like the others"}.get(self.kind, "a finite number")
         unit = f" in {self.reading.unit}" if self.reading.unit and self.kind == "number" else ""
-        return f"{self.name} = {cell.strip()[:60]!r}, which is not {what}{unit}"
+        is_open = self.kind == "datetime" and dates.looks_like_date(cell.strip())
+        return f"{shown} is not {what}{unit}{' (see --date-order)' * is_open}"
 
 
 class Reader:
@@ -144,10 +151,8 @@ class Reader:
 
     def _times(self, k: int, cells: Cells, strays: list[Stray]) -> np.ndarray:
         feature, (codes, texts) = self.features[k], cells.coded(self._places[k])
-        try:
-            times = dates.times_of(texts, feature.reading.date_order)
-        except dates.UnknownZone as error:
-            raise ValueError(f"column {feature.name!r}: {error}") from None
+        times = dates.times_of(texts, feature.reading.date_order)
+        times[dates.in_unknown_zone(times)] = np.datetime64("NaT", "us")
         unread = np.flatnonzero(np.isnat(times)).tolist()
         if bad := [at for at in unread if texts[at].strip().lower() not in feature.gap_words]:
             rows = np.flatnonzero(np.isin(codes, bad)).tolist()

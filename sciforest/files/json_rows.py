@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from sciforest.files.cells import MAX_LINE, Complaint, pack
@@ -58,7 +58,7 @@ def parse_document(blocks: Iterator[str], name: str) -> Iterator[tuple[Record, s
         except Malformed as problem:
             limit = f", or is over the limit of {MAX_LINE:,} bytes" * (not is_whole)
             raise ValueError(f"{name}, row {n_rows + 1} {problem}{limit}") from None
-        yield record, re.sub(r"\s*[\r\n]\s*", " ", text[at:end])
+        yield record, " ".join(map(str.strip, re.split(r"[\r\n]+", text[at:end])))
         at, n_rows = between.end() if is_array else end, n_rows + 1  # type: ignore[union-attr]
         if is_array and between[1][0] == "]":  # type: ignore[index]
             return
@@ -71,6 +71,9 @@ def _object(text: str, start: int) -> tuple[Record, int]:
             raise Malformed("is not one JSON object")
         if not {str}.issuperset(map(type, row.values())):
             row = dict(_flattened(row, "", 0))
+            if list in map(type, row.values()):  # inside it, 1 and "1" must stay apart
+                exact = dict(_flattened(json.loads(text[start:end]), "", 0))
+                row |= {k: json.dumps(v) for k, v in exact.items() if type(v) is list}
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", f"nested too deeply: the limit is {_MAX_DEPTH}")
         raise Malformed(f"is not JSON ({cause})") from error
@@ -81,17 +84,19 @@ def _object(text: str, start: int) -> tuple[Record, int]:
     return row, end
 
 
-def _flattened(row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, str]]:
+def _flattened(row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
     """Keys of nested objects become "outer.inner"."""
     if depth > _MAX_DEPTH:
         raise RecursionError
     for key, value in row.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.", depth + 1)
-        elif isinstance(value, list):
-            yield prefix + key, re.sub(r'"(-?\d[\d.eE+-]*)"', r"\1", json.dumps(value))
         else:
-            yield prefix + key, _WORDS.get(value, value)
+            yield prefix + key, _WORDS[value] if value is None or type(value) is bool else value
+
+
+def _dots(key: str) -> list[int]:
+    return [match.start() for match in islice(re.finditer(r"\.", key), _MAX_DEPTH)]
 
 
 class Stager:
@@ -103,7 +108,14 @@ class Stager:
 
     def add(self, records: list[Record], sources: list[str]) -> None:
         table = self._table
-        self._blank.update(dict.fromkeys(chain.from_iterable(records), ""))
+        keys = dict.fromkeys(chain.from_iterable(records), "")
+        # Where a nested object is null, its keys are gaps; it is no column itself.
+        outer = {k[:at] for k in keys | self._blank for at in _dots(k)} & keys.keys()
+        for key in outer - {k for record in records for k in outer & record.keys() if record[k]}:
+            del keys[key]
+        self._blank |= keys
+        if outer:
+            records = [{k: cell for k, cell in record.items() if cell} for record in records]
         self._n_values += sum(map(len, records))
         if (n_keys := len(self._blank)) > _MAX_KEYS:
             raise ValueError(

@@ -8,8 +8,9 @@ import csv
 import io
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise, takewhile
+from typing import Any
 
 from sciforest.files.cells import MAX_COLUMNS
 from sciforest.files.dates import looks_like_date
@@ -22,6 +23,7 @@ ENCODING_ADVICE = "Name its encoding, as in --encoding cp1252 or --encoding utf-
 _RECORDS = 200
 _CELLS = 20_000
 _NO_SEPARATOR = "\x1f"
+_MERE_QUOTE = "\uffff"  # stands in for a quote that opens no cell
 _OPEN_QUOTE = re.compile(r'(?<![^,;|\s])"(?=[^"]*\Z)')
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|\S+)""", re.I)
 _FIELDS = re.compile(r"(fields|columns|names|header):?", re.I)
@@ -40,6 +42,7 @@ class Layout:
     headings: list[str]
     n_lines: int
     notes: list[str] = field(default_factory=list, compare=False)
+    typed: list[int] = field(default_factory=list, compare=False)  # columns of numbers or dates
 
     @property
     def has_header(self) -> bool:
@@ -62,23 +65,27 @@ def find_layout(lines: list[str], options: ReadOptions, name: str) -> Layout:
         raise ValueError(f"{name} has over {MAX_COLUMNS:,} columns, which is the limit")
     skip = options.skip or 0
     above = list(takewhile(lambda line: is_comment(line) or not line.strip(), lines[skip:]))
-    if "".join(above).strip() and options.skip is None and len(above) < len(lines):
+    if options.skip is not None or not "".join(above).strip():
+        return _layout(lines, options, name)
+    if len(above) < len(lines):
         layout = _layout(lines[len(above) :], options, name)
-        names = _commented_names(above, layout) if options.header is not False else None
-        # Lines that start with the marker may be the header, or data, all the same.
-        if not _holds_data(above[0], layout):
+        comments = list(filter(str.strip, above))
+        if not _is_part_of_table(comments, layout):
             notes = [f"Skipped comments on line(s) 1-{len(above)}"]
-            if names and not layout.has_header:
-                return Layout(layout.separator, names, len(above) + layout.n_lines, notes)
-            return Layout(
-                layout.separator, layout.headings, len(above) + layout.n_lines, notes + layout.notes
-            )
+            layout = replace(layout, n_lines=len(above) + layout.n_lines)
+            may_name = options.header is not False and not layout.has_header
+            if may_name and (names := _commented_names(comments, layout)):
+                return replace(layout, headings=names, notes=notes)
+            return replace(layout, notes=notes + layout.notes)
+    elif len(lines) >= _RECORDS and not _is_part_of_table(above, _layout(lines, options, name)):
+        raise ValueError(f"{name} starts with {len(lines):,} or more comments. Give --skip")
     return _layout(lines, options, name)
 
 
-def _holds_data(line: str, layout: Layout) -> bool:
-    cells = line.rstrip("\r\n").split(layout.separator)
-    is_header = len(cells[0]) == 1 and not layout.has_header  # its first column is named # or %
+def _is_part_of_table(lines: list[str], layout: Layout) -> bool:
+    """Lines that start like comments may be data, or a header that starts with @timestamp."""
+    cells = lines[0].rstrip("\r\n").split(layout.separator)
+    is_header = len(lines) == 1 and not layout.has_header and not cells[0].startswith("# ")
     return len(cells) == len(layout.headings) > 1 and (is_header or any(map(is_value, cells[1:])))
 
 
@@ -104,7 +111,9 @@ def _commented_names(comments: list[str], layout: Layout) -> list[str] | None:
 
 def _layout(lines: list[str], options: ReadOptions, name: str) -> Layout:
     head = "".join(lines[: _RECORDS + (options.skip or 0)])
-    if head.count('"') % 2:
+    if options.quotes is False:
+        head = head.replace('"', _MERE_QUOTE)
+    elif head.count('"') % 2:
         head = _OPEN_QUOTE.sub("", head)  # It would swallow the rows that show the layout.
     declared = re.match(r'"?sep=(.)"?\s*[\r\n]', head)
     start = options.skip if options.skip is not None else int(bool(declared))
@@ -141,16 +150,31 @@ def _layout(lines: list[str], options: ReadOptions, name: str) -> Layout:
                 notes.append(f"Skipped a further row of words below it: {_shown(records[first])!r}")
                 first += 1
     if top > filled[0]:
-        title = _shown(records[filled[0]])
-        notes.append(f"Skipped {top} line(s) above the table, from {title!r} (--skip)")
+        title, n_above = _shown(records[filled[0]]), _lines_taken(head, separator, start + top)
+        notes.append(f"Skipped {n_above} line(s) above the table, from {title!r} (--skip)")
+    for cell in (cell for record in records[:first] for cell in record if options.quotes is None):
+        inner = [line.split(separator) for line in cell.splitlines()[1:]]
+        if any(len(row) == width > 1 and any(map(is_value, row)) for row in inner):
+            raise ValueError(
+                f"{name}: a quote above the data, before {cell[:20]!r}, closes only after lines "
+                "that could be rows. Give --quotes or --no-quotes"
+            )
     # A separator at the end of every line makes no column.
     while len(headings) > 1 and not headings[-1].strip():
         if any(_filled(record[len(headings) - 1 :]) for record in records[first:]):
             break
         headings = headings[:-1]
-    above = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
-    list(islice(above, start + first))
-    return Layout(separator, headings, above.line_num, notes)
+    headings = [heading.replace(_MERE_QUOTE, '"') for heading in headings]
+    return Layout(separator, headings, _lines_taken(head, separator, start + first), notes, typed)
+
+
+def _reader(head: str, separator: str) -> Any:
+    return csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _lines_taken(head: str, separator: str, n_records: int) -> int:
+    list(islice(reader := _reader(head, separator), n_records))
+    return reader.line_num
 
 
 def _shown(record: Record) -> str:
@@ -158,15 +182,14 @@ def _shown(record: Record) -> str:
 
 
 def _has_no_values(record: Record, typed: list[int]) -> bool:
-    return any(_is_word(record[i]) for i in typed if i < len(record)) and not any(
+    return any(is_word(record[i]) for i in typed if i < len(record)) and not any(
         map(is_value, record)
     )
 
 
 def _records(head: str, separator: str, start: int) -> list[Record]:
-    reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
     records, cells = [], 0
-    for record in islice(reader, start, start + _RECORDS):
+    for record in islice(_reader(head, separator), start, start + _RECORDS):
         records.append(record)
         cells += len(record)
         if cells > _CELLS and len(records) > 20:
@@ -182,7 +205,7 @@ def is_value(cell: str) -> bool:
     return is_number(cell.strip()) or looks_like_date(cell.strip())
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     return cell.strip().lower() not in MISSING_WORDS and not is_value(cell)
 
 
@@ -207,7 +230,7 @@ def _find_separator(head: str, start: int) -> str:
         if separator == " " and (values <= 0.5 or is_value(" ".join(even[-1]))):
             continue
         # One heading above "1,5", "2,25", ... is one column with decimal commas.
-        if separator == "," and len(records[0]) == 1 and _is_word(records[0][0]):
+        if separator == "," and len(records[0]) == 1 and is_word(records[0][0]):
             lines = [",".join(record) for record in records[1:]]
             if width == 2 and all(is_number(line) for line in lines):
                 continue
@@ -223,7 +246,7 @@ def _typed_columns(records: list[Record], width: int) -> list[int]:
     return [
         i
         for i, cells in enumerate(zip(*body, strict=True))
-        if all(map(is_value, cells)) or sum(map(is_value, cells)) > sum(map(_is_word, cells))
+        if all(map(is_value, cells)) or sum(map(is_value, cells)) > sum(map(is_word, cells))
     ]
 
 
@@ -237,7 +260,7 @@ def _find_header(
     for i in filled:
         record = records[i]
         cells = [record[j] for j in typed if j < len(record)]
-        values, words = sum(map(is_value, cells)), sum(map(_is_word, cells))
+        values, words = sum(map(is_value, cells)), sum(map(is_word, cells))
         if words > values or (not candidates and len(record) == width and _is_numbered(record)):
             candidates.append(i)
             continue
@@ -291,5 +314,5 @@ def _is_units(record: Record, below: list[Record], typed: list[int]) -> bool:
     if not _has_no_values(record, typed):
         return False
     # One word where a number should be is a stray cell; words in every such place are no data.
-    n_words = sum(_is_word(record[i]) for i in typed if i < len(record))
+    n_words = sum(is_word(record[i]) for i in typed if i < len(record))
     return n_words == len(typed) > 1 or all(_UNIT.fullmatch(cell) for cell in _filled(record))

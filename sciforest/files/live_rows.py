@@ -25,9 +25,7 @@ class LiveRows:
     def __init__(self, layout: Layout, quotes: bool | None, form: str, added: Sequence[str]):
         self._places = {name: at for at, name in enumerate(column_names(layout.headings))}
         self._added = list(added)
-        self._parser = layout.separator and Delimited(
-            layout.separator, layout.headings, quotes, True
-        )
+        self._parser = layout.separator and Delimited(layout, quotes, is_live=True)
         self._speller = None if form == "jsonl" else DelimitedLines(layout.separator, form)
         headings = [*layout.headings, *added_names(added, self._places)]
         self.header = self._speller.header(headings) if self._speller else b""

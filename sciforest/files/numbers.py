@@ -9,6 +9,7 @@ MISSING_WORDS = frozenset(
     | {"none", "null", "\\n", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
 
+_LONGEST = 400  # characters: any float fits, and the patterns are slow on far more
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.I | re.A)
 _DRESSED = re.compile(
     r"((?P<sign>[+-]) ?)?(?P<currency>[$€£¥₹]?) ?(?P<late_sign>-?)"
@@ -24,6 +25,8 @@ _LOOKALIKES = str.maketrans("−–’", "--'")
 
 def parse_number(text: str, decimal: str) -> tuple[float, str] | None:
     """The value and unit of a cell such as "1,234.5", "(12)" or "7 kg", or None for a word."""
+    if len(text) > _LONGEST:
+        return None
     if _PLAIN.fullmatch(text) and (decimal == "." or "." not in text):
         return float(text), ""
     text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES).strip()

@@ -136,10 +136,13 @@ class Profile:
         if kind == "category":
             return Reading(name, kind, gaps=gaps)
         if kind == "datetime" and not (self.kind == "number" and len(self.values)):
-            try:
-                order, *others = self.time_readings(known.date_order)
-            except dates.UnknownZone as error:
-                raise ValueError(f"{where}: {error}") from None
+            readings = self.time_readings(known.date_order)
+            order, *others = readings
+            if (unknown := dates.in_unknown_zone(readings[order])).sum() > len(self.cells) / 10:
+                raise ValueError(
+                    f"{where}: {self.cells[unknown.argmax()]!r} {dates.ZONE_PROBLEM}. "
+                    "Write an offset such as +01:00, or a name such as Europe/London"
+                )
             if others:
                 raise ValueError(
                     f"{where}: dates such as {self.cells[0]!r} could have the day or the month "
@@ -148,7 +151,7 @@ class Profile:
             return Reading(name, kind, date_order=order, gaps=gaps)
         is_open = self.table.separator not in (",", None) or not self.is_plain
         if is_open and not (self.own_decimal or self.others_decimal):
-            self.decimal = saved.decimal if saved else self._conventional_decimal(where)
+            self.decimal = self._conventional_decimal(where, saved)
         decimal = self.decimal if is_open or self.others_decimal else "."
         if kind == "datetime":
             return Reading(
@@ -161,14 +164,17 @@ class Profile:
             )
         return Reading(name, kind, decimal, self.unit or known.unit, gaps=gaps)
 
-    def _conventional_decimal(self, where: str) -> str:
+    def _conventional_decimal(self, where: str, saved: Reading | None) -> str:
         """The decimal mark of a file in which every marked number is like 1,234 or 1.234."""
-        if (separator := self.table.separator) in (",", None):
-            return "."
+        separator = self.table.separator
+        if separator == ";" and self.numbers and all("," in cell for cell in self.numbers):
+            return ","
+        if saved or separator in (",", None):
+            return saved.decimal if saved else "."
         for mark in ",.":
             if not (marked := [cell for cell in self.numbers if mark in cell]):
                 continue
-            if len(marked) == len(self.numbers) and (mark == "." or separator == ";"):
+            if mark == "." and len(marked) == len(self.numbers):
                 return mark
             if mark == "," or separator == ";":
                 raise ValueError(
@@ -199,7 +205,7 @@ def profile_columns(table: FileTable, ignored: Collection[FileColumn] = ()) -> l
         for j, (column, values) in enumerate(zip(table.columns, numbers, strict=True))
     ]
     if len(rows) < table.n_rows:
-        _fill_sparse(table, profiles, size)
+        _fill_sparse(table, profiles, len(rows))
     # A column that does not show its own decimal mark takes the one that other numbers show.
     voters = [p for p in profiles if p.column not in ignored and p.n_cells]
     if table.separator not in (",", None) or any(p.plain is None for p in voters):
@@ -215,7 +221,7 @@ def profile_columns(table: FileTable, ignored: Collection[FileColumn] = ()) -> l
 def _fill_sparse(table: FileTable, profiles: list[Profile], size: int) -> None:
     """A nearly empty column is judged by the values it has, wherever they are."""
     found: dict[int, list[tuple[int, str]]] = {
-        j: [] for j, p in enumerate(profiles) if p.n_cells < _ENOUGH_VALUES
+        j: [] for j, p in enumerate(profiles) if p.n_cells < min(size, _ENOUGH_VALUES)
     }
     for rows in table.spans():
         if not (short := [j for j, values in found.items() if len(values) < size]):

@@ -3,17 +3,18 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, takewhile
 from typing import IO
 
 from sciforest.files import json_rows
 from sciforest.files.cells import MAX_LINE, Complaint
 from sciforest.files.delimited import COMMENT, LINE, Delimited, TwoReadings
 from sciforest.files.file_table import FileTable
-from sciforest.files.layout import ENCODING_ADVICE, find_layout, lines_to_judge
+from sciforest.files.layout import ENCODING_ADVICE, find_layout, is_comment, lines_to_judge
 
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
 _BLOCK_BYTES = 2**22
+_MOST_COMMENTS = 50_000  # above the table; ARFF has one for each column
 _QUOTED = 10  # lines of each kind of trouble; the rest are named by number
 
 
@@ -25,13 +26,8 @@ def stage_text(table: FileTable, stream: IO[bytes]) -> None:
         if head.count("\0") > len(head) / 10:
             raise UnicodeError
         if start := json_rows.START.match(head):
-            _stage_json(
-                table,
-                blocks,
-                is_document=bool(start[1])
-                or not re.match(r"\s*.*\}\s*(\n|\Z)", head)
-                or "}{" in head.partition("\n")[0],
-            )
+            is_lines = re.match(r"\s*+.*\}\s*(\n|\Z)", head) and "}{" not in head.partition("\n")[0]
+            _stage_json(table, blocks, is_document=bool(start[1]) or not is_lines)
         elif late := re.match(r'((?:.*\n){1,3}?)\s*\{\s*"[^"]', head):
             raise ValueError(f"{table.name} holds JSON, but starts with {late[1].strip()[:40]!r}")
         else:
@@ -72,7 +68,9 @@ def _whole_lines(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
 
 
 def _stage_delimited(table: FileTable, blocks: Iterator[bytes]) -> None:
-    data, wanted = b"", lines_to_judge(table.options)
+    data, wanted = next(blocks, b""), lines_to_judge(table.options)
+    lines = (line[0].decode() for line in islice(LINE.finditer(data), _MOST_COMMENTS))
+    wanted += sum(1 for _ in takewhile(lambda line: is_comment(line) or line.isspace(), lines))
     while len(head := list(islice(LINE.finditer(data), wanted))) < wanted and len(data) < MAX_LINE:
         if not (block := next(blocks, b"")):
             break
@@ -80,7 +78,7 @@ def _stage_delimited(table: FileTable, blocks: Iterator[bytes]) -> None:
     layout = find_layout([line[0].decode() for line in head], table.options, table.name)
     table.separator, table.notes = layout.separator, table.notes + layout.notes
     table.name_columns(layout.headings)
-    parser = Delimited(str(layout.separator), layout.headings, table.options.quotes, is_live=False)
+    parser = Delimited(layout, table.options.quotes, is_live=False)
     data, number = (
         data[head[layout.n_lines - 1].end() if layout.n_lines else 0 :],
         layout.n_lines + 1,
@@ -147,7 +145,7 @@ def _set_totals_aside(table: FileTable) -> None:
     if table.n_rows < 3:
         return
     last = table.texts(table.columns, range(table.n_rows - 1, table.n_rows))
-    j, text = next((j, text) for j, (text,) in enumerate(last) if text.strip())
+    j, text = next(((j, text) for j, (text,) in enumerate(last) if text.strip()), (0, ""))
     if TOTAL.fullmatch(text.strip()):
         uses = sum(table.cells(rows).texts(j).count(text) for rows in table.spans())
         if uses == 1:

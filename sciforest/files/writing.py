@@ -5,7 +5,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -105,11 +105,15 @@ def _objects(table: FileTable, spans: list[range]) -> Iterator[list[str]]:
     """Each row as the text of a JSON object: its own, if it had one."""
     if table.sources:
         table.sources.seek(0)
-    for rows in spans:
-        if table.sources:
+        for rows in spans:
             yield [line[:-1].decode() for line in islice(table.sources, len(rows))]
-        else:
-            yield as_objects(table.cells(rows), [column.name for column in table.columns])
+        return
+    names, as_text = [column.name for column in table.columns], set[int]()
+    for cells in map(table.cells, spans):  # a column has one type
+        left = (j for j in range(len(names)) if j not in as_text)
+        as_text |= {j for j in left if str in map(type, map(_typed, cells.texts(j)))}
+    for cells in map(table.cells, spans):
+        yield as_objects(cells, names, as_text)
 
 
 def added_names(wanted: Iterable[str], own: Iterable[str]) -> list[str]:
@@ -149,8 +153,12 @@ def _spelled(values: Any, decimal: str) -> list[str]:
     return [text.replace(".", ",") for text in texts] if decimal == "," else texts
 
 
-def as_objects(cells: Cells, names: Sequence[str]) -> list[str]:
-    rows = zip(*(map(_typed, cells.texts(j)) for j in range(len(names))), strict=True)
+def as_objects(cells: Cells, names: Sequence[str], as_text: Container[int] = ()) -> list[str]:
+    columns = (
+        [cell or None for cell in cells.texts(j)] if j in as_text else map(_typed, cells.texts(j))
+        for j in range(len(names))
+    )
+    rows = zip(*columns, strict=True)
     return [_to_json(dict(zip(names, row, strict=True))) for row in rows]
 
 

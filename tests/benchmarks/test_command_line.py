@@ -14,7 +14,7 @@ import pytest
 import sciforest
 from sciforest.cli import main
 from sciforest.files.choice import choose_columns
-from sciforest.files.features import read_features
+from sciforest.files.features import Reader
 from sciforest.files.options import ColumnOptions
 from sciforest.files.sources import open_table
 
@@ -155,7 +155,7 @@ FORMATS = {
 def read_as_the_command_does(path):
     with open_table(str(path)) as table:
         features = choose_columns(table, ColumnOptions()).features
-        return read_features(table, features, range(table.n_rows))
+        return Reader(features).read_rows(table, range(table.n_rows))[0].names
 
 
 @pytest.fixture(

@@ -15,9 +15,10 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import sciforest
 from sciforest import datasets
 from sciforest.detectors import KNN
-from sciforest.files import features
+from sciforest.files import file_table
 from sciforest.forests.paths import Paths
 from sciforest.jobs import models
+from sciforest.jobs.scoring import Scoring
 
 ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]
 ADDED += ["anomaly_reasons", "anomaly_p_value", "anomaly_group"]
@@ -144,7 +145,7 @@ def test_scoring_an_output_again_ignores_and_keeps_the_first_results(run, log, s
 def test_batches_and_threads_change_nothing(run, log, save, monkeypatch):
     monkeypatch.setattr(models, "_FIT_ROWS", range(50, 120))
     whole = run("score", save(log), "-o", "whole.csv", "--top", "30", "--jobs", "1")
-    monkeypatch.setattr(features, "_BATCH_ROWS", 17)
+    monkeypatch.setattr(file_table, "_PIECE_ROWS", 17)
     parts = run("score", "log.csv", "-o", "parts.csv", "--top", "30", "--jobs", "2")
     assert "a sample of 120 rows" in parts.stderr
     assert parts.stdout == whole.stdout
@@ -221,14 +222,19 @@ def test_fit_replaces_a_model_but_no_other_file(run, log, save):
     assert "IForest flagged" in run("score", "log.csv", "--model", "m.npz").stdout
 
 
-def test_a_late_error_leaves_the_old_output(run, log, save):
-    run("fit", save(log), "--model", "m.npz")
-    log[-1][3] = "broken"
+def test_a_late_error_leaves_the_old_output(run, log, save, monkeypatch):
+    def results(scoring, rows):
+        if rows.start > 100:
+            raise ValueError("broken")
+        return original(scoring, rows)
+
+    original = Scoring._results
+    monkeypatch.setattr(Scoring, "_results", results)
+    monkeypatch.setattr(file_table, "_PIECE_ROWS", 17)
     Path("out.csv").write_text("old")
-    result = run("score", save(log), "--model", "m.npz", "-o", "out.csv", fails=True)
-    assert "row 200, column 'load': 'broken'" in result.stderr
+    assert "broken" in run("score", save(log), "-o", "out.csv", fails=True).stderr
     assert Path("out.csv").read_text() == "old"
-    assert sorted(os.listdir()) == ["log.csv", "m.npz", "out.csv"]
+    assert sorted(os.listdir()) == ["log.csv", "out.csv"]
 
 
 @pytest.mark.real_data
@@ -245,7 +251,7 @@ def test_pump_recordings_work_as_they_are(run, name):
 
 @pytest.mark.parametrize("budget", [None, 40])
 def test_no_fitted_row_is_its_own_neighbour(run, save, monkeypatch, budget):
-    monkeypatch.setattr(features, "_BATCH_ROWS", 17)
+    monkeypatch.setattr(file_table, "_PIECE_ROWS", 17)
     monkeypatch.setattr(KNN, "row_budget", budget)
     monkeypatch.setattr(models, "make_method", lambda *_, **__: KNN(1, scale=False))
     x = np.random.default_rng(0).normal(size=100)
@@ -298,8 +304,10 @@ def test_a_forest_scores_each_row_once(run, log, save, monkeypatch, fit_rows):
         return score(scorer, rows, backend)
 
     monkeypatch.setattr(Paths, "score", counted)
-    run("score", save(log), "--method", "sciforest")
-    assert sum(counts) == 200 + min(fit_rows, 200)  # calibration scores fitted rows as new
+    run("fit", save(log), "--method", "sciforest", "--model", "m.npz")
+    for_calibration = sum(counts)
+    run("score", "log.csv", "--method", "sciforest")
+    assert sum(counts) == 2 * for_calibration + 200
 
 
 def test_a_neighbour_method_flags_the_share_asked_for(run, log, save):

@@ -14,8 +14,9 @@ import duckdb
 import numpy as np
 import pytest
 
+from sciforest.data.table import Text
 from sciforest.files.choice import choose_columns
-from sciforest.files.features import read_features
+from sciforest.files.features import Reader
 from sciforest.files.numbers import parse_number
 from sciforest.files.options import ColumnOptions, ReadOptions
 from sciforest.files.sources import open_table
@@ -24,13 +25,17 @@ from sciforest.files.sources import open_table
 def read(content, path="table", **options):
     if content is not None:
         Path(path).write_bytes(content.encode() if isinstance(content, str) else content)
-    with open_table(path, ReadOptions(**options), jobs=2) as table:
+    with open_table(path, ReadOptions(**options)) as table:
         features = choose_columns(table, ColumnOptions()).features
-        X = read_features(table, features, range(table.n_rows))
-    return {
-        name: [None if value != value else value for value in values.tolist()]
-        for name, values in X.items()
-    }
+        X, strays = Reader(features).read_rows(table, range(table.n_rows))
+    assert not strays
+    return {name: values_of(X.column(j)) for j, name in enumerate(X.names)}
+
+
+def values_of(column):
+    if isinstance(column, Text):
+        return [column.labels[code] for code in column.codes]
+    return [None if value != value else value for value in column.tolist()]
 
 
 def text(rows, separator=",", end="\n", **dialect):
@@ -182,7 +187,7 @@ def test_numpy_files():
         (
             '{"a":1,"A":2,"":3}\n{"A":4}\n',
             {},
-            {"a": [1, None], "A_2": [2, 4], "column3": [3, None]},
+            {"a": [1, None], "A": [2, 4], "column3": [3, None]},
         ),
         (
             '{"é\'":true,"b":[1]}\n{"b":"x","c":2}\n',
@@ -201,25 +206,20 @@ def test_small_tables(content, options, values):
     [
         ("", "no rows"),
         ("a,b\n", "no data rows"),
-        ("a,b\n1,2\n3\n4,5\n6,7\n", "row 2.*does not have the table's 2"),
-        ("a,b\n1,2\n3,4,,,5\n4,5\n6,7\n", "row 2.*does not have the table's 2"),
-        ("a,b\n" + "1,2\n" * 300 + "3,4,,,5\n", "row 301.*does not have"),
-        ("a,b\n1,5,2,5\n3,5,4,5\n", "row 1.*does not have"),
-        ('a,b\n1,x\n2,"y\n3,z\n4,x\n', "line 3: a cell that opens with a quote"),
-        ('a,b\n1,x\n2,"y\n3,z\n4,"x"\n5,q\n', "line 3: a cell that opens with a quote"),
-        ('a,b\n1,"x" y\n2,z\n', "line 2: a cell that opens with a quote"),
-        ("a,b\n" + "1,x\n" * 3000 + '2,"y', "line 3002: a cell that opens with a quote"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n", "most lines.*line 2.*has 4 cell"),
+        ('a,b\n1,x\n2,"y\n3,z\n4,x"\n5,q\n', "line 3 opens a quote that line 5 closes"),
+        ('a,"b\n1,x\n2,y"\n3,z\n4,x\n', "a quote above the data.*--no-quotes"),
+        ('[{"a":1},{"a":2},', "row 2 is followed by no further object"),
+        ('[{"a":1},{"a":2,}]', "row 2 is not JSON"),
+        ('{"a":' * 1000 + "1" + "}" * 1000, "nested too deeply: the limit is 32"),
+        (json.dumps(dict.fromkeys(range(10_001), 1)), "over 10,000 different keys"),
+        ("".join(f'{{"k{i % 5000}":1}}\n' for i in range(5000)), "1 cell in 100"),
+        ("1," * 20_000 + "1\n", "over 20,000 columns"),
+        ("a,b\n1,2\n3," + "x" * 2**24, "longer than the limit"),
         ('// today\n{"a":1,"b":2}\n', "holds JSON, but starts with '// today'"),
-        ("a,b\n1,2\n3,oops\n5,6\n", "row 2, column 'b': 'oops' is not a number.*--missing"),
-        ("a\n" + "off\n" * 30 + "1.5\n2.5\n", "row 1, column 'a': 'off' is not a number"),
-        ("a\n" + "1\n" * 20_000 + "x\n", "row 20001, column 'a': 'x' is not a number"),
-        ("a,b\n1,2\n3,-inf\n", "row 2, column 'b': '-inf' is not a finite number"),
-        ("a\n1 kg\n2 kg\n3 g\n", "row 3.*'3 g'"),
         ("a;b\n1,234;1\n987;2\n", "'1,234' could mark decimals or thousands.*--decimal"),
         ("é,b\n1,2\n".encode("cp1252"), "--encoding"),
         (gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:-9], "cut off"),
-        ('{"a":1}\n{"a":\n', "Malformed JSON"),
-        ('{"a":1}\n[2]\n', "row 2 is not a JSON object"),
     ],
     ids=lambda value: repr(value)[:30],
 )

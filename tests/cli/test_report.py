@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sciforest.files import features
+from sciforest.files import file_table
 from sciforest.jobs import report
 
 
@@ -67,7 +67,7 @@ def quiet_model(run, save):
 @pytest.mark.parametrize("method", ["blend", "sciforest", "knn"])
 def test_each_burst_is_one_group(run, save, bursts, quiet_model, monkeypatch, method):
     quiet_model(method)
-    monkeypatch.setattr(features, "_BATCH_ROWS", 310)
+    monkeypatch.setattr(file_table, "_PIECE_ROWS", 310)
     monkeypatch.setattr(report, "_HISTOGRAM_BATCH", 300)
     shown = run("score", save(bursts), "--model", "m.npz", "--report", "report.html").stdout
     page = Page()

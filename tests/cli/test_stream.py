@@ -136,11 +136,10 @@ def test_semicolons_and_decimal_commas_carry_over(stream, log):
 BAD_LINES = {
     b"1,2\n": "has 2 cell(s), not 6",
     b"1,2,3,4,5,6,7\n": "has 7 cell(s), not 6",
-    b'1,2,"tcp,4,5,6\n': "quote that does not close",
-    b'1,2,"t"cp,4,5,6\n': "quote that does not close",
+    b'1,2,"tcp,4,5\n': "quote that does not close",
     b"1,2,t\xe9p,4,5,6\n": "--encoding",
     b"id,when,protocol,load,drift,renewed\n": "repeats the header",
-    b"7" * (2**20 + 5) + b"\n": "is longer than",
+    b"7" * (2**24 + 5) + b"\n": "is longer than",
 }
 BAD_JSON = {
     b'{"load": 20\n': "is not JSON",
@@ -170,7 +169,7 @@ def test_malformed_lines_are_named_and_cost_nothing_else(stream, log, form):
     assert f"Skipped {len(expected) + 1} malformed lines" in result.stderr
 
 
-def test_a_stray_cell_is_a_gap_and_is_named_by_its_line(stream, log):
+def test_a_stray_cell_is_flagged_and_named_by_its_line(stream, log):
     log[3][0] = "two\nlines"
     places = {(10, 3): "broken", (70, 3): "ERR", (80, 4): "inf", (90, 5): "soon"}
     results = []
@@ -179,9 +178,10 @@ def test_a_stray_cell_is_a_gap_and_is_named_by_its_line(stream, log):
             log[row][column] = "" if is_blank else word
         result = stream(text_of(log))
         results.append([row[6:] for row in rows_in(result.stdout)])
-    assert results[0] == results[1]
+    assert [row[0] for row in results[0]] == [row[0] for row in results[1]]  # scored as a gap
     for (row, column), word in places.items():
-        assert f"line {row + 2}: {word!r} in column {log[0][column]!r} is not a" in result.stderr
+        assert f"line {row + 2}: {log[0][column]} = {word!r}, which is not a" in result.stderr
+        assert row <= 40 or results[1][row][1:3] == ["true", log[0][column]]
     assert "'ERR'" not in stream(text_of(log), "--missing", "ERR").stderr
 
 
