@@ -114,7 +114,7 @@ class Delimited:
         alone, is_open = self._cells(decoded(first).lstrip("\ufeff"))
         if not is_open or self._is_comment(alone):
             return alone, len(first), 1
-        end, n_lines, n_rows, in_a_row = start + len(first), 1, 0, 0
+        end, n_lines, n_rows, in_a_row, n_closed = start + len(first), 1, 0, 0, 0
         while end < len(data) and end - start <= MAX_LINE and in_a_row < _ROWS_THAT_END_A_QUOTE:
             line = _line_at(data, end)
             end, n_lines, text = end + len(line), n_lines + 1, line.decode(errors="replace")
@@ -124,9 +124,9 @@ class Delimited:
             if '"' not in text.replace('""', ""):
                 continue
             whole, is_open = self._cells(data[start:end].decode(errors="replace"))
-            if is_open:
+            if is_open and (n_closed := n_closed + 1) < self._width:  # and another opened
                 continue
-            if not self._fits(whole):
+            if is_open or not self._fits(whole):
                 break
             doubt = f"opens a quote that line {number + n_lines - 1} closes, so those lines"
             # A cell's last line may look like a row, because the rest of its own row follows.

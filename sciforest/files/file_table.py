@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -25,9 +26,9 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
-def unused_name(name: str, taken: set[str]) -> str:
-    """`name`, numbered if `taken` has it. The result is added to `taken`."""
-    candidate, copy = name, 1
+def unused_name(name: str, taken: set[str], copy: int = 1) -> str:
+    """`name`, numbered from `copy` on if `taken` has it. The result is added to `taken`."""
+    candidate, copy = name, max(copy - 1, 1)
     while candidate in taken:
         copy += 1
         candidate = f"{name}_{copy}"
@@ -37,7 +38,9 @@ def unused_name(name: str, taken: set[str]) -> str:
 
 def column_names(headings: Sequence[str]) -> list[str]:
     taken: set[str] = set()
-    return [unused_name(text.strip() or f"column{i + 1}", taken) for i, text in enumerate(headings)]
+    copies: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
+    names = (text.strip() or f"column{i + 1}" for i, text in enumerate(headings))
+    return [unused_name(name, taken, next(copies[name])) for name in names]
 
 
 @dataclass(frozen=True)

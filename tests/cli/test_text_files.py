@@ -77,7 +77,7 @@ def test_every_line_is_a_row_or_is_named(run, monkeypatch, command, seed):
     try:
         result = run(*arguments)
     except AssertionError as error:
-        assert "Give --quotes or --no-quotes" in str(error)  # noqa: PT017
+        assert "Give --quotes or --no-quotes" in str(error)
         result = run(*arguments, "--no-quotes")
     rows = list(map(json.loads, Path("out.jsonl").read_bytes().splitlines()))
     keys = {cell for row in rows for cell in row.values()} & starts.keys()
@@ -178,6 +178,11 @@ def test_quotes_that_could_span_rows_are_settled():
     assert len(staged(content, quotes=True)[0]) == 4
     assert len(staged(content, quotes=False)[0]) == len(staged(content.replace(",", "\t"))[0]) == 6
     assert staged('a,"b\n1,x\n2,y"\n', quotes=False)[0] == [["a", '"b'], ["1", "x"], ["2", 'y"']]
+
+
+def test_quotes_that_keep_reopening_take_linear_time():
+    rows, _ = staged(lines("a,b", *["1,2"] * 9000, '1,"x', *['y","z'] * 8000))
+    assert len(rows) > 9000
 
 
 def test_long_and_blank_cells_are_read():
