@@ -1,11 +1,8 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-def read_cells(
-    text: str, separator: int, meanings: list[Mapping[str, float]], is_decimal: np.ndarray
-) -> tuple[np.ndarray, None] | tuple[None, int]: ...
 def instruction_sets() -> list[str]: ...
 def bin_counts(
     X: np.ndarray, copies: np.ndarray, edges: np.ndarray, bins_per_unit: np.ndarray
@@ -37,3 +34,19 @@ class Cells:
     def numbers(self, columns: np.ndarray, marks: bytes) -> tuple[np.ndarray, bool]: ...
 
 def delimited(parts: Sequence[Cells], separator: int, inert: Callable[[str], str]) -> bytes: ...
+
+CONTEXT_SIZES: tuple[int, int, int]
+MOST_SLOTS: int
+MOST_SLOTS_A_DAY: int
+
+def advance_context(
+    times: np.ndarray,
+    series: np.ndarray,
+    X: np.ndarray,
+    clocks: np.ndarray,
+    tracks: np.ndarray,
+    stores: np.ndarray,
+    slots: np.ndarray,
+    verdicts: np.ndarray,
+    start: int,
+) -> int: ...

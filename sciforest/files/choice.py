@@ -34,7 +34,9 @@ _LABEL_NAME = re.compile(
 _CLASS_NAME = re.compile(r"class|classification|target|y|outcome|verdict")
 _NORMAL_WORD = re.compile(r"(normal|benign|inlier)\.?", re.I)
 _VERDICT_WORD = re.compile(rf"(?!abnormal)({_VERDICT}|malignant)\.?", re.I)
-_RESULT_NAME = re.compile(r"(is_anomaly|anomaly_(score|reason_\d|reasons|p_value|group))(_\d+)?")
+_RESULT_NAME = re.compile(
+    r"(is_anomaly|incident|anomaly_(score|reason_\d|reasons|p_value|group))(_\d+)?"
+)
 _STAMP_NAMES = ("timestamp", "ts", "date", "datetime", "time", "epoch")
 _SENTINEL = re.compile(r"-(1|\d00+|3276[78])|-?9{2,}|65535")
 _FEWEST_TO_JUDGE = 10
@@ -47,6 +49,7 @@ class Choice:
     features: list[Feature] = field(default_factory=list)
     left_out: dict[FileColumn, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    timeline: list[Feature] = field(default_factory=list)  # of a series: its time, and any key
 
 
 def choose_columns(table: FileTable, options: ColumnOptions) -> Choice:
@@ -77,6 +80,8 @@ def judge_columns(table: FileTable, options: ColumnOptions) -> Choice:
         column = profile.column
         if column == label:
             reason = "the label"
+        elif column.storage == "file":
+            reason = IDENTIFIER
         elif column in ignored:
             reason = "--ignore"
         elif wanted and column not in wanted:
@@ -153,6 +158,8 @@ def _reason_to_leave_out(table: FileTable, profile: Profile, n_dates: int) -> st
     column, name = profile.column, _words(profile.column)
     if not profile.n_cells:
         return "empty"
+    if column.storage == "file":
+        return IDENTIFIER
     if column.storage == "nested":
         return "nested values"
     if _RESULT_NAME.fullmatch(column.name) and table.find("anomaly_score"):
@@ -296,6 +303,8 @@ def _caveats(profile: Profile) -> list[str]:
         return []
     name, values = profile.column.name, profile.numbers
     if profile.kind == "category" and values and not profile.unit:
+        if profile.column.storage == "category":
+            return []
         word = next(cell for cell in profile.cells if cell not in values)
         return [
             f"{name} mixes numbers with text such as {word[:30]!r}, so it is read as categories"

@@ -1,6 +1,7 @@
 """Write rows back out as they came, with columns of results beside them."""
 
 import gzip
+import io
 import json
 import math
 import re
@@ -8,6 +9,7 @@ import sys
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +20,7 @@ from sciforest._kernels.scalar import delimited
 from sciforest.core.reasons import N_REASONS
 from sciforest.files.cells import Cells, of_columns
 from sciforest.files.file_table import FileTable, unused_name
+from sciforest.files.unpacking import ZSTD
 from sciforest.storage.atomic import atomic_path
 
 Added = Mapping[str, Any]  # by name, a list or an array; None and NaN are gaps
@@ -75,7 +78,10 @@ def write_table(
         return dict(zip(added_names(results, names), results.values(), strict=True))
 
     if destination.format == "parquet":
-        raise NotImplementedError
+        from sciforest.files.typed import write_parquet
+
+        with atomic_path(destination.path) as partial:
+            return write_parquet(table, named, partial)
     with _opened(destination) as file:
         if destination.format == "jsonl":
             for rows, sources in zip(
@@ -89,14 +95,27 @@ def write_table(
             file.write(lines.spell(table.cells(rows), added(rows).values(), table.decimal))
 
 
+class _Terminal(io.RawIOBase):
+    """Spells out control characters, which a terminal would obey."""
+
+    def write(self, content: Any) -> int:
+        text = re.sub(r"[\0-\b\v-\x1f\x7f-\x9f]", lambda m: repr(m[0])[1:-1], content.decode())
+        sys.stdout.write(text)
+        sys.stdout.flush()
+        return len(content)
+
+
+def standard_output() -> Any:
+    return _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
+
+
 @contextmanager
 def _opened(destination: Destination) -> Iterator[IO[bytes]]:
     if destination.path == "-":
-        yield sys.stdout.buffer
+        yield standard_output()
         return
     opener: Any = {"none": open, "gzip": gzip.open}.get(destination.compression)
-    if not opener:
-        from backports.zstd import open as opener
+    opener = opener or import_module(ZSTD).open
     with atomic_path(destination.path) as partial, opener(partial, "wb") as file:
         yield file
 

@@ -8,6 +8,7 @@ from sciforest.files.choice import Choice
 from sciforest.files.file_table import FileTable
 from sciforest.files.options import ColumnOptions
 from sciforest.files.sources import open_table
+from sciforest.jobs.known_columns import name_known_columns
 from sciforest.jobs.options import Input, OptionError
 from sciforest.jobs.wording import Say, count
 
@@ -18,9 +19,9 @@ _NAMES_SHOWN = 12
 @contextmanager
 def open_input(source: Input, jobs: int, say: Say) -> Iterator[tuple[FileTable, ColumnOptions]]:
     """The table and its column options: a public data set is used whole, with its own label."""
-    file, dataset, choosing = source.file, source.dataset, source.choosing
+    file, dataset, choosing = source.paths, source.dataset, source.choosing
     if file and not dataset:
-        opened = open_table(file, source.reading)
+        opened = open_table(file, source.reading, part=source.part)
     elif dataset and not file:
         from sciforest import datasets
 
@@ -33,6 +34,7 @@ def open_input(source: Input, jobs: int, say: Say) -> Iterator[tuple[FileTable, 
     else:
         raise OptionError("give either FILE (- for standard input) or --dataset NAME")
     with opened as table:
+        choosing = name_known_columns(table, choosing)
         size = f"{count(table.n_rows, 'row')} and {count(len(table.columns), 'column')}"
         say(f"Read {size} from {table.name}")
         for note in table.notes:
