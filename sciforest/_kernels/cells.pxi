@@ -4,7 +4,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.math cimport INFINITY, NAN, fma
 from libc.stdint cimport int64_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcpy
+from libc.string cimport memchr, memcmp, memcpy
 
 import numpy as np
 
@@ -200,9 +200,11 @@ cdef class Cells:
         cdef int64_t[::1] codes = result
         cdef Py_ssize_t i, size, last_size = -1
         cdef const char* base = self.data
+        cdef const char* cell
         for i in range(self.at.shape[0]):
             size = self.at[i, j + 1] - self.at[i, j] - 1
-            if size == last_size and not memcmp(base + self.at[i, j], base + self.at[i - 1, j], size):
+            cell = base + self.at[i, j]
+            if size == last_size and not memcmp(cell, base + self.at[i - 1, j], size):
                 codes[i] = codes[i - 1]  # neighbouring rows often share a word
             else:
                 codes[i], last_size = places.setdefault(self.text(i, j), len(places)), size

@@ -50,7 +50,7 @@ def find_start(path: FilePath) -> Layout | None:
 
 def rows_of(path: FilePath, layout: Layout) -> Iterator[tuple[Cells, Sequence[int]]]:
     """Runs of rows, and the line on which each row starts. A line that is no row is an error."""
-    parser = Delimited(str(layout.separator), layout.headings, True, is_live=False)
+    parser = Delimited(layout, True, is_live=False)
     data, number = b"", layout.n_lines + 1
     with open_text(path) as text:
         list(islice(text, layout.n_lines))

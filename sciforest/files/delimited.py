@@ -57,7 +57,8 @@ class Delimited:
 
     def parse(self, data: bytes, first_line: int, final: bool) -> Parsed:
         """`data` holds whole lines."""
-        is_sound = len(data) <= MAX_LINE and _is_utf8(data)
+        is_short = len(data) <= MAX_LINE or max(map(len, data.splitlines(True))) <= MAX_LINE
+        is_sound = is_short and _is_utf8(data)
         parts, at, number = [], 0, first_line
         lines: list[int] = []
         skipped: list[Complaint] = []

@@ -19,6 +19,7 @@ RowIds = range | np.ndarray  # a span of row indices, or ascending row indices
 
 _MEMORY_BYTES = 2**28
 _PIECE_BYTES, _PIECE_CELLS, _PIECE_ROWS = 2**23, 2**21, 2**17
+_FEWEST_ROWS = 500  # or so: each piece has a cost for every column
 
 
 def name_key(name: str) -> str:
@@ -140,11 +141,11 @@ class FileTable:
             reached = self._offsets[rows.start : rows.stop]
         else:
             reached = np.cumsum(self._offsets[rows + 1] - self._offsets[rows])
-        most, cuts = min(_PIECE_ROWS, 1 + _PIECE_CELLS // len(self.columns)), [0]
+        widening = max(1, _FEWEST_ROWS * len(self.columns) // _PIECE_CELLS)
+        most, cuts = min(_PIECE_ROWS, 1 + widening * _PIECE_CELLS // len(self.columns)), [0]
         while (at := cuts[-1]) < len(rows):
-            cuts.append(
-                min(at + most, max(at + 1, int(reached.searchsorted(reached[at] + _PIECE_BYTES))))
-            )
+            end = int(reached.searchsorted(reached[at] + widening * _PIECE_BYTES))
+            cuts.append(min(at + most, max(at + 1, end)))
         return [rows[start:stop] for start, stop in pairwise(cuts)] or [rows]
 
     def spans(self, with_totals: bool = False) -> list[range]:
