@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -18,6 +19,7 @@ RowIds = range | np.ndarray  # a span of row indices, or ascending row indices
 
 _MEMORY_BYTES = 2**28
 _PIECE_BYTES, _PIECE_CELLS, _PIECE_ROWS = 2**23, 2**21, 2**17
+_FEWEST_ROWS = 500  # or so: each piece has a cost for every column
 
 
 def name_key(name: str) -> str:
@@ -25,9 +27,9 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
-def unused_name(name: str, taken: set[str]) -> str:
-    """`name`, numbered if `taken` has it. The result is added to `taken`."""
-    candidate, copy = name, 1
+def unused_name(name: str, taken: set[str], copy: int = 1) -> str:
+    """`name`, numbered from `copy` on if `taken` has it. The result is added to `taken`."""
+    candidate, copy = name, max(copy - 1, 1)
     while candidate in taken:
         copy += 1
         candidate = f"{name}_{copy}"
@@ -37,7 +39,9 @@ def unused_name(name: str, taken: set[str]) -> str:
 
 def column_names(headings: Sequence[str]) -> list[str]:
     taken: set[str] = set()
-    return [unused_name(text.strip() or f"column{i + 1}", taken) for i, text in enumerate(headings)]
+    copies: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
+    names = (text.strip() or f"column{i + 1}" for i, text in enumerate(headings))
+    return [unused_name(name, taken, next(copies[name])) for name in names]
 
 
 @dataclass(frozen=True)
@@ -137,11 +141,11 @@ class FileTable:
             reached = self._offsets[rows.start : rows.stop]
         else:
             reached = np.cumsum(self._offsets[rows + 1] - self._offsets[rows])
-        most, cuts = min(_PIECE_ROWS, 1 + _PIECE_CELLS // len(self.columns)), [0]
+        widening = max(1, _FEWEST_ROWS * len(self.columns) // _PIECE_CELLS)
+        most, cuts = min(_PIECE_ROWS, 1 + widening * _PIECE_CELLS // len(self.columns)), [0]
         while (at := cuts[-1]) < len(rows):
-            cuts.append(
-                min(at + most, max(at + 1, int(reached.searchsorted(reached[at] + _PIECE_BYTES))))
-            )
+            end = int(reached.searchsorted(reached[at] + widening * _PIECE_BYTES))
+            cuts.append(min(at + most, max(at + 1, end)))
         return [rows[start:stop] for start, stop in pairwise(cuts)] or [rows]
 
     def spans(self, with_totals: bool = False) -> list[range]:
