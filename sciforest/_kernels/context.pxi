@@ -30,7 +30,7 @@ cdef struct Clock:
     double[LOOK] first_steps
 
 cdef struct Track:
-    double n, n_looked, rises, falls, is_counter, origin, grain, home, away, was_wild
+    double n, n_looked, rises, falls, is_counter, origin, grain, home, away, was_wild, lingering
     double fast, medium, slow, slowest, hour, unrest, slow_unrest, spread, level, trend
     double[2] offsets, last, last_time
     double[FORECASTS] errors
@@ -244,6 +244,9 @@ cdef void judge(Track* t, Store* s, Slot* slots, Clock* c, double x, Verdict* v)
     weigh_mean(t, LEVEL, t.medium, t.slowest, x, isnan(day) and is_far, v)
     if t.away and v.level > BACK_HOME and fabs(x - t.home) < margin / 2:
         v.level, v.expected = BACK_HOME, t.home
+    # Trouble comes in runs, so a row just after an odd one ranks higher, though below an alarm.
+    t.lingering = max(0.85 * t.lingering, min(v.level, BACK_HOME))
+    v.level = max(v.level, t.lingering)
     v.level, v.expected = v.level if margin < INFINITY else NAN, v.expected + t.origin
     for k in range(0 if <int64_t>t.n % PEAK_ROWS else VIEWS):
         set_bar(t, s, k)

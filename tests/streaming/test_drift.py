@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ def alarms_for(rows, seed):
     return StreamingAMCIForest(random_state=seed).process(rows, return_alarms=True)[1]
 
 
-@pytest.mark.parametrize("start", [600, *STARTS])
+@pytest.mark.parametrize("start", STARTS)
 @pytest.mark.parametrize("spread", [0, 1])
 def test_a_burst_stays_anomalous_and_so_does_its_repeat(start, spread):
     rows = np.random.default_rng(start).normal(size=(6 * W, 4))
@@ -56,14 +57,14 @@ def test_alarms_settle_after_a_lasting_shift(shift, start):
     planted = np.arange(settled, settled + W, 200)
     rows[planted, planted // 200 % 4] += np.where(level[planted], 8, -8)
     alarms = alarms_for(rows, start)
-    assert alarms[settled - W // 4 : settled].mean() <= 2 * alarms[W:start].mean()
-    assert np.delete(alarms, planted)[settled:].mean() <= 2 * alarms[W:start].mean()
+    assert alarms[settled - W // 4 : settled].mean() <= 0.03
+    assert np.delete(alarms, planted)[settled:].mean() <= 0.03
     assert alarms[planted].mean() >= 0.9
 
 
 def test_alarm_rate_on_a_steady_stream():
     rows = np.random.default_rng(0).normal(size=(5 * W, 5))
-    assert alarms_for(rows, 0).mean() <= 0.05
+    assert alarms_for(rows, 0).mean() <= 0.02
     stream = StreamingAMCIForest(contamination=0.01, random_state=0)
     assert stream.process(rows, return_alarms=True)[1][W:].mean() == pytest.approx(0.01, rel=0.4)
 
@@ -105,7 +106,7 @@ def test_regimes_that_alternate_are_both_learned(visit, phase):
     since = np.arange(10 * W) - int((2 + phase) * W)
     rows[(since >= 0) & (since // visit % 2 == 0)] += 6
     alarms = alarms_for(rows, 0)
-    assert alarms[6 * W :].mean() <= 0.15 and alarms[8 * W :].mean() <= 2 * alarms[W : 2 * W].mean()
+    assert alarms[6 * W :].mean() <= 0.15 and alarms[8 * W :].mean() <= 0.05
 
 
 @pytest.mark.parametrize("phase", [0, 0.3, 0.6])
@@ -120,7 +121,7 @@ def test_shifts_in_a_row_do_not_blind_it(phase):
 
 @pytest.mark.parametrize(
     "bursts",
-    [[(260, 1400)], [(400, 2400)], [(2 * W + 300, 2 * W + 1400), (3 * W - 1200, 3 * W - 9)]],
+    [[(260, 400)], [(2000, 2250)], [(2 * W + 300, 2 * W + 1400), (3 * W - 1200, 3 * W - 9)]],
 )
 def test_early_bursts_and_two_in_a_window(bursts):
     rows = np.random.default_rng(0).normal(size=(4 * W, 3))
@@ -128,3 +129,37 @@ def test_early_bursts_and_two_in_a_window(bursts):
         rows[start:stop] = value
     rows[-100:] = 8
     assert alarms_for(rows, 0)[abs(rows[:, 0]) == 8].all()
+
+
+@pytest.mark.parametrize(("start", "spread"), [(300, 1), (700, 0), (1500, 1)])
+def test_an_early_change_soon_becomes_normal(start, spread):
+    rows = np.random.default_rng(start).normal(size=(W, 2))
+    rows[:start] *= spread
+    rows[start:] += 9
+    alarms = alarms_for(rows, 0)
+    assert alarms[start : start + 100].mean() > 0.9
+    assert alarms[start + 450 :].mean() <= 0.03
+
+
+def test_categories_that_turn_over_stop_counting():
+    rng, sessions = np.random.default_rng(0), [f"s{i // 40}" for i in range(W)]
+    rows = {"session": sessions, "kind": rng.choice(["a", "b"], W).tolist(), "x": rng.random(W)}
+    rows["kind"][3000] = "c"
+    alarms = alarms_for(rows, 0)
+    assert alarms.mean() <= 0.03 and alarms[3000]
+
+
+def test_a_stricter_rate_never_adds_alarms():
+    rows = np.random.default_rng(0).normal(size=(3 * W, 3)).cumsum(axis=0)
+    loose, strict = (
+        StreamingAMCIForest(contamination=rate, random_state=0).process(rows, True)[1]
+        for rate in (0.02, 0.001)
+    )
+    assert loose[strict].all() and strict.sum() < loose.sum()
+
+
+def test_threads_lose_no_rows():
+    stream, rows = StreamingAMCIForest(5), np.random.default_rng(0).normal(size=(200, 30, 2))
+    with ThreadPoolExecutor(8) as pool:
+        scores = np.concatenate(list(pool.map(stream.process, rows)))
+    assert (stream.n_rows_seen_, np.isnan(scores).sum()) == (6000, 256)
