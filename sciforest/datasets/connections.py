@@ -58,7 +58,7 @@ def rows_of(path: FilePath, layout: Layout) -> Iterator[tuple[Cells, Sequence[in
         for block in chain(whole_lines(blocks, str(path)), [b""]):
             parsed = parser.parse(data := data + block, number, final=not block)
             for line, fault in sorted(parsed.skipped + parsed.remarks):
-                fault = re.sub(r"^['\"].*['\"] |(; skipped|, which is read as text)$", "", fault)
+                fault = re.sub(r"^['\"].*['\"] |(; skipped|, so it is text.*)$", "", fault)
                 raise ValueError(f"{path}, line {line}: it {fault}")
             if parsed.lines:
                 yield Cells(parsed.packed, len(layout.headings)), parsed.lines
