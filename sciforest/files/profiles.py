@@ -214,7 +214,7 @@ def profile_columns(table: FileTable, ignored: Collection[FileColumn] = ()) -> l
         usual = shown.most_common(1)[0][0] if shown else None
         for profile in profiles:
             profile.others_decimal = usual
-        table.decimal = usual or "."
+        table.decimal = usual or table.decimal
     return profiles
 
 

@@ -56,13 +56,15 @@ class Scoring:
         self._surprises: dict[int, dict[str, str]] = {}
         self.scores, kinds = np.empty(n_rows), np.zeros(n_rows, np.int32)
         n_strays, first_stray, threshold = 0, None, self.threshold
+        is_spoilt = np.zeros(n_rows, bool)
         for rows in progress(self.table.spans()):
             X, strays, scores = self._score(rows, training)
             if self.series:
                 scores = self._in_context(self.series, rows, X, scores)
             # A cell that cannot be read is a finding, whatever the rest of its row looks like.
             spoilt = [stray.row for stray in strays]
-            scores[spoilt] = np.maximum(scores[spoilt], threshold + 1e-6 * (abs(threshold) + 1))
+            scores[spoilt] = np.maximum(scores[spoilt], _just_above(threshold))
+            is_spoilt[rows.start :][spoilt] = True
             self.scores[rows.start : rows.stop] = scores
             flagged = np.flatnonzero(scores > threshold)
             reasons = self._reasons(X, strays, flagged, flagged + rows.start, only_kinds=True)
@@ -74,7 +76,8 @@ class Scoring:
         if first_stray:
             say(stray_remark(n_strays, *first_stray))
         if self.series and training and not isinstance(share, str):
-            self.threshold = float(np.quantile(self.scores, 1 - share))
+            self.threshold = float(np.quantile(np.where(is_spoilt, 0, self.scores), 1 - share))
+            np.maximum(self.scores, _just_above(self.threshold), out=self.scores, where=is_spoilt)
         self.flagged = np.flatnonzero(self.scores > self.threshold)
         self.incidents = self.series.incidents(self.scores, self.threshold) if self.series else None
         self._warning = own_rows.warning() if own_rows else None
@@ -246,6 +249,10 @@ class Scoring:
             for row, number in zip(flagged.tolist(), own.tolist(), strict=True):
                 numbers[row - rows.start] = number
         return dict(zip(RESULT_NAMES, [scores, verdicts, *ranks], strict=False)) | more
+
+
+def _just_above(threshold: float) -> float:
+    return threshold + 1e-6 * (abs(threshold) + 1)
 
 
 def some_of(rows: np.ndarray, at_most: int = SAMPLE_ROWS) -> np.ndarray:

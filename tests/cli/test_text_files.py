@@ -227,6 +227,13 @@ def test_a_stray_cell_is_a_finding(scored, command, form, stray):
     assert f"w = {stray!r}, which is not a finite number" in remarks
 
 
+def test_strays_in_a_series_are_flagged_beyond_the_share(scored):
+    cells = ["oops" if i % 8 == 0 else x for i, x in enumerate(X * 5)]
+    body = (f"2024-01-01 {i // 60:02}:{i % 60:02},{cell}" for i, cell in enumerate(cells))
+    rows, _ = scored(lines("t,w", *body), "--contamination", "1%")
+    assert all(row["is_anomaly"] == "true" for row in rows[::8])
+
+
 def test_a_stray_that_the_sample_misses_is_flagged(scored):
     rows, remarks = scored(lines("w", *X * 200, "x"), "--method", "iforest")
     assert rows[-1]["is_anomaly"] == "true"

@@ -67,7 +67,9 @@ def test_cuts_and_checkpoints_change_nothing(tmp_path_factory, make_rows, cuts, 
 
 def test_warm_up_and_refresh_schedule():
     stream = StreamingAMCIForest(5, random_state=0)
-    scores, alarms = stream.process(np.random.default_rng(0).random((12 * N, 3)), return_alarms=True)
+    scores, alarms = stream.process(
+        np.random.default_rng(0).random((12 * N, 3)), return_alarms=True
+    )
     assert_array_equal(np.isnan(scores), np.arange(12 * N) < 256)
     assert not alarms[:256].any()
     assert [r.row for r in stream.refreshes_] == [256, 512, 1024, 2048, 4096, 8192]
