@@ -166,8 +166,11 @@ cdef void set_bar(Track* t, Store* s, int view) noexcept nogil:
     cdef bint is_calm = peak <= t.high[view]
     t.typical[view], t.high[view] = ranked[n // 2], ranked[n * 19 // 20] * (1 + 16.0 / n)
     # No bar is finer than the column's own resolution, or than rounding.
-    cdef double least = max(0.3 * t.spread, 0.5 * t.grain) + 1e-6 * fabs(t.slowest)
-    least += 1e-12 * fabs(t.origin) + 1e-30
+    cdef double spread = t.spread
+    for at in range(FORECASTS if view == FORECAST else 0):
+        spread = min(spread, t.errors[at])
+    cdef double least = max(0.3 * spread, 0.5 * t.grain) + 1e-6 * fabs(t.slowest)
+    least += 1e-15 * fabs(t.origin) + 1e-30
     cdef double high = t.high[view] + least, record = max(t.record[view] + least, high)
     if is_calm:  # an excursion does not raise its own bar
         t.bar[view] = FACTORS[view] * high * (record / high) ** HABITS[view]
@@ -242,8 +245,12 @@ cdef void judge(Track* t, Store* s, Slot* slots, Clock* c, double x, Verdict* v)
     weigh(t, SHAPE, novelty, novelty, v)
     weigh_mean(t, HOUR, t.hour, day, x, True, v)
     weigh_mean(t, LEVEL, t.medium, t.slowest, x, isnan(day) and is_far, v)
-    if t.away and v.level > BACK_HOME and fabs(x - t.home) < margin / 2:
+    if best > 2 and 2 * miss < margin < fabs(x - t.slow):  # a peak that was due, like a daily job
+        v.level = miss / margin / 2
+    elif t.away and v.level > BACK_HOME and fabs(x - t.home) < margin / 2:
         v.level, v.expected = BACK_HOME, t.home
+    elif t.away > LONGEST_EXCURSION - 24 and v.level > 1 and fabs(x - t.home) > margin:
+        v.expected = t.home  # the forecasts have begun to follow the excursion
     # Trouble comes in runs, so a row just after an odd one ranks higher, though below an alarm.
     t.lingering = max(0.85 * t.lingering, min(v.level, BACK_HOME))
     v.level = max(v.level, t.lingering)

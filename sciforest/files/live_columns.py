@@ -188,6 +188,8 @@ class LiveColumns:
             stamps = find_timeline(table, choice, given)
             evidence.time = stamps[0].name if stamps else None
             evidence.by = table.column(given.by).name if given.by else None
+            if evidence.by:
+                choice.left_out[table.column(evidence.by)] = "tells the series apart"
             if evidence.by and not stamps:
                 stamps = match_columns(table, [evidence.by], ["category"]).features
             evidence.readings += [asdict(feature.reading) for feature in stamps]

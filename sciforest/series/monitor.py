@@ -144,7 +144,7 @@ class Monitor:
                     alarms[odd] = examined(odd).is_categorical() if len(odd) else []
                 else:
                     alarms[:] = False
-                # A forest finds any value past its range odd, however slowly a column drifted there.
+                # A forest finds any value past its range odd, however slowly it drifted there.
                 scores = series_scores(judged, model.p_value(scores).clip(FALSE_ALARM_RATE), alarms)
                 alarms = scores > threshold_at(stream.contamination)
         alarms[[i for i, _ in told if i < table.n_rows and model]] = True

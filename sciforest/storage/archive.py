@@ -14,7 +14,7 @@ from sciforest.storage.tags import require
 
 MAGIC = b"PK\3\4"
 _SEAL_LENGTH = 64  # the archive's comment: the SHA-256, in hex, of every byte before it
-_DTYPES = {"<f8", "<i8", "<i4", "<u8", "|u1", "|b1"}
+_DTYPES = {"<f4", "<f8", "<i8", "<i4", "<u8", "|u1", "|b1"}
 
 
 def pack(header: dict[str, Any]) -> bytes:
