@@ -17,6 +17,7 @@ from sciforest.files.profiles import Profile, counted_unit, profile_columns
 
 TIMESTAMP = "the row's timestamp"
 IDENTIFIER = "an ID"
+SERIES = "tells the series apart"
 _LABEL = "looks like a label; see --label"
 
 _ID_NAME = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|(serial|row|record|line) (no|nr|num|number)")
@@ -71,6 +72,7 @@ def judge_columns(table: FileTable, options: ColumnOptions) -> Choice:
         for names in (options.columns, options.ignore, options.categorical)
     )
     label = table.column(options.label) if options.label else None
+    key = table.column(options.by) if options.by else None
     profiles = profile_columns(
         table, ignored | categorical | (wanted and {*table.columns} - wanted)
     )
@@ -82,6 +84,8 @@ def judge_columns(table: FileTable, options: ColumnOptions) -> Choice:
             reason = "the label"
         elif column.storage == "file":
             reason = IDENTIFIER
+        elif column == key:
+            reason = SERIES
         elif column in ignored:
             reason = "--ignore"
         elif wanted and column not in wanted:

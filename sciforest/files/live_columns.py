@@ -188,8 +188,6 @@ class LiveColumns:
             stamps = find_timeline(table, choice, given)
             evidence.time = stamps[0].name if stamps else None
             evidence.by = table.column(given.by).name if given.by else None
-            if evidence.by:
-                choice.left_out[table.column(evidence.by)] = "tells the series apart"
             if evidence.by and not stamps:
                 stamps = match_columns(table, [evidence.by], ["category"]).features
             evidence.readings += [asdict(feature.reading) for feature in stamps]
@@ -234,8 +232,8 @@ class LiveColumns:
         if given.columns and not columns:
             ignore = tuple(column.name for column in table.columns)
         label = given.label if given.label and table.find(given.label) else None
-        ignore += present([given.by] if given.by else [])
-        return ColumnOptions(columns, ignore, present(given.categorical), label)
+        by = given.by if given.by and table.find(given.by) else None
+        return ColumnOptions(columns, ignore, present(given.categorical), label, by=by)
 
 
 def _some(names: list[str]) -> str:

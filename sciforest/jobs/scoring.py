@@ -12,7 +12,7 @@ from sciforest.core.reasons import Reasons
 from sciforest.core.thresholds import NORMAL_MODE
 from sciforest.core.usual import Way
 from sciforest.data.table import Table, spread_rows
-from sciforest.files.choice import IDENTIFIER, TIMESTAMP, Choice
+from sciforest.files.choice import IDENTIFIER, SERIES, TIMESTAMP, Choice
 from sciforest.files.features import Reader, Stray
 from sciforest.files.file_table import FileColumn, FileTable
 from sciforest.files.writing import RESULT_NAMES, Destination, write_table
@@ -176,7 +176,7 @@ class Scoring:
     def summary(self, n_top: int, n_groups: int, hits: Hits | None = None) -> Summary:
         """Of equal scores, the earlier row leads. The last third of the groups go by size."""
         context = [self.label] if self.label else []
-        context += [*self.left_out_as(TIMESTAMP), *self.left_out_as(IDENTIFIER)]
+        context += [c for why in (TIMESTAMP, SERIES, IDENTIFIER) for c in self.left_out_as(why)]
         numbers = self.groups[self.flagged]
         sizes, shown = np.bincount(numbers), n_groups - n_groups // 3
         later = shown + 1 + np.argsort(-sizes[shown + 1 :], kind="stable")[: n_groups - shown]

@@ -10,7 +10,7 @@ from sciforest.core.incidents import Incidents
 from sciforest.core.model import Model
 from sciforest.data.context import Context, Judged, keys_of, seconds
 from sciforest.data.table import Table
-from sciforest.files.choice import Choice
+from sciforest.files.choice import SERIES, Choice
 from sciforest.files.features import Feature, Reader
 from sciforest.files.file_table import FileTable
 from sciforest.files.options import ColumnOptions
@@ -37,7 +37,7 @@ class SeriesRows:
         if not choice.timeline:
             return None
         time, by, *_ = *(feature.name for feature in choice.timeline), None
-        columns = tuple(f.name for f in choice.features if f.kind == "number" and f.name != by)
+        columns = tuple(f.name for f in choice.features if f.kind == "number")
         return cls(table, choice.timeline, choice, Context.empty(str(time), by, columns))
 
     @classmethod
@@ -51,6 +51,7 @@ class SeriesRows:
             say(f"No time context: the model's needs {' and '.join(names)}")
             return None
         rows = cls(table, timeline_of(table, names, model.readings), choice, context)
+        choice.left_out |= {table.column(name): SERIES for name in names[1:]}
         how = "on from the model's last row" if rows._is_continued else "afresh, as they are older"
         say(f"Judging numbers in their time, by {context.time}, {how}")
         return rows

@@ -128,7 +128,9 @@ def test_a_new_category_still_alarms():
 def test_deviations_serve_any_detector():
     values = SHAPES["daily"]()
     values[2412] = 50
-    assert IForest(random_state=0).fit_score(deviations({"t": clock(), "x": values}, "t"))[2412] > 0.7
+    assert (
+        IForest(random_state=0).fit_score(deviations({"t": clock(), "x": values}, "t"))[2412] > 0.7
+    )
 
 
 def test_the_figure_marks_the_alarms():
