@@ -88,7 +88,7 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
 @options.SEED
 @options.number("--jobs", int, "Processes.  [default: one per core, for large data]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@options.column_options
+@options.table_options
 @options.read_options
 def compare(files: tuple[str, ...], by: tuple[str, ...], sensitivity: bool, **given: Any) -> None:
     """Rank detectors on labelled data, over a grid of settings.

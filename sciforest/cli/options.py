@@ -16,13 +16,15 @@ from sciforest.methods import METHODS
 Command = Callable[..., Any]
 
 
-def option_group(argument: str, bundle: Any, *options: Command) -> Callable[[Command], Command]:
+def option_group(
+    argument: str, bundle: Any, *options: Command, without: tuple[str, ...] = ()
+) -> Callable[[Command], Command]:
     """A decorator that adds `options` and passes their values as one `bundle` dataclass."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def bundled(**values: Any) -> Any:
-            own = {field.name: values.pop(field.name) for field in fields(bundle)}
+            own = {f.name: values.pop(f.name) for f in fields(bundle) if f.name not in without}
             return command(**values, **{argument: bundle(**own)})
 
         return functools.reduce(lambda inner, option: option(inner), reversed(options), bundled)
@@ -115,9 +117,7 @@ detector_options = option_group(
     *FITTING,
 )
 
-column_options = option_group(
-    "choosing",
-    ColumnOptions,
+_COLUMNS = (
     click.option("--columns", metavar="A,B", multiple=True, help="Use exactly these columns."),
     click.option("--ignore", metavar="A,B", multiple=True, help="Leave these columns out."),
     click.option(
@@ -129,6 +129,12 @@ column_options = option_group(
     click.option(
         "--normal-label", metavar="VALUE", help="The label of normal rows, if it is not obvious."
     ),
+)
+table_options = option_group("choosing", ColumnOptions, *_COLUMNS, without=("by", "no_context"))
+column_options = option_group(
+    "choosing",
+    ColumnOptions,
+    *_COLUMNS,
     click.option("--by", metavar="COLUMN", help="The column that tells mixed series apart."),
     click.option("--no-context", is_flag=True, help="Judge rows by their values, not their time."),
 )

@@ -33,7 +33,7 @@ def log():
     rows = [
         [
             f"{i + 1:03}",
-            str(start + datetime.timedelta(hours=5 * i)),
+            str(start + datetime.timedelta(hours=15 * (i // 3) + (0, 1, 5)[i % 3])),
             str(rng.choice(["tcp", "udp"])),
             f"{rng.normal(2000, 100):.2f}",
             f"{rng.normal():.2f}",

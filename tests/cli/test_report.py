@@ -116,7 +116,7 @@ def test_moved_data_is_described_against_the_training_rows(run, save):
 
 def test_a_top_row_is_shown_whole_whatever_the_scale_of_its_score(run, save, bursts):
     bursts[77][3] = 1e12
-    run("score", save(bursts[:300]), "--method", "knn", "--report", "report.html")
+    run("score", save(bursts[:300]), "--method", "knn", "--no-context", "--report", "report.html")
     page = Page()
     first = page.texts("article")[0]
     assert re.match(r"Row 77, .*group 1\. c = 1e\+12, usually -1\.\d+ to 1\.\d+", first)

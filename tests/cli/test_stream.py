@@ -16,7 +16,12 @@ import sciforest
 from sciforest.files import lines
 
 SMALL = ("--warm-up", "40", "--window", "100")
-ADDED = ["anomaly_score", "is_anomaly", *(f"anomaly_reason_{rank}" for rank in (1, 2, 3))]
+ADDED = [
+    "anomaly_score",
+    "is_anomaly",
+    *(f"anomaly_reason_{rank}" for rank in (1, 2, 3)),
+    "incident",
+]
 
 
 def rows_in(text, **dialect):
@@ -64,7 +69,7 @@ def test_results_are_those_of_the_estimator_row_by_row(stream):
     X[[79, 99, 149, 170], [0, 1, 2, 0]] = 9, -9, 9, -30  # the first three end with a refresh
     header, *rows = rows_in(stream(text_of([list("abc"), *X.tolist()]), "--seed", "5").stdout)
     assert header == ["a", "b", "c", *ADDED]
-    assert [row[3:] for row in rows[:40]] == [[""] * 5] * 40
+    assert [row[3:] for row in rows[:40]] == [[""] * 6] * 40
     detector = sciforest.StreamingAMCIForest(window_size=100, warm_up=40, random_state=5)
     detector.process(X[:40])
     for x, row in zip(X[40:, None], rows[40:], strict=True):
@@ -72,7 +77,7 @@ def test_results_are_those_of_the_estimator_row_by_row(stream):
         (score,), (alarm,) = detector.process(x, return_alarms=True)
         assert (float(row[3]), row[4]) == (score, str(alarm).lower())
         blamed = [j for rank, j in enumerate(np.argsort(-shares)) if not rank or shares[j] >= 0.05]
-        assert list(filter(None, row[5:])) == ["abc"[j] for j in blamed if alarm]
+        assert list(filter(None, row[5:8])) == ["abc"[j] for j in blamed if alarm]
     assert [rows[i][5] for i in (79, 99, 149, 170)] == list("abca")
 
 
@@ -84,7 +89,7 @@ def test_cells_and_column_choice_are_those_of_score(stream, run, log):
     ]
     streamed, scored = stream(text_of(log)), run("score", "in", "-o", "-")
     ours, theirs = rows_in(streamed.stdout), rows_in(scored.stdout)
-    assert ours[0] == theirs[0][:-3]
+    assert ours[0][:-1] == theirs[0][:-3]
     assert [row[:7] for row in ours] == [row[:7] for row in theirs]
     assert ours[0][6] == "'=1+1"
     remarks = [line for line in scored.stderr.splitlines() if line.startswith(("Using", "Left"))]
@@ -210,7 +215,7 @@ def test_json_keys_come_and_go(stream):
     objects[470]["is_anomaly"] = "mine"
     result = stream(json_lines(objects), "--ignore", "secret")
     rows = [json.loads(line) for line in result.stdout.splitlines()]
-    assert [dict(list(row.items())[:-5]) for row in rows] == objects
+    assert [dict(list(row.items())[:-6]) for row in rows] == objects
     assert [row["anomaly_score"] is None for row in rows] == [True] * 40 + [False] * 460
     assert (rows[450]["is_anomaly"], rows[450]["anomaly_reason_1"]) == (True, "late.x")
     assert isinstance(rows[470]["is_anomaly_2"], bool)
@@ -290,7 +295,7 @@ def test_score_takes_a_checkpoint_as_its_model(stream, run, save, log):
     expected = rows_in(stream(text_of(log[:121])).stdout)[101:]
     stream(text_of(log[:101]), "--checkpoint", "state.npz")
     scored = run("score", save(log[:1] + log[101:121]), "--model", "state.npz", "-o", "-")
-    assert [row[:-3] for row in rows_in(scored.stdout)[1:]] == expected
+    assert [row[:-3] for row in rows_in(scored.stdout)[1:]] == [row[:-1] for row in expected]
     stream(text_of(log[:9]), "--checkpoint", "young.npz")
     assert "warming up" in run("score", "log.csv", "--model", "young.npz", fails=True).stderr
 
