@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 cdef enum:
-    LOOK = 12  # rows that show the step, and whether a column counts
+    LOOK = 12  # rows that show the step
     PEAK_ROWS = 8
     PEAKS = 256
     FEWEST_PEAKS = 6
@@ -158,7 +158,9 @@ cdef void set_bar(Track* t, Store* s, int view) noexcept nogil:
     while at < n - 1 and ranked[at + 1] < peak:
         ranked[at], at = ranked[at + 1], at + 1
     ranked[at] = oldest[0] = peak
-    t.peak[view], t.record[view] = 0, max(0.999 * t.record[view], peak)
+    # One glitch is no habit, so the record rises in steps.
+    cdef double step = 3 * max(t.record[view], t.high[view], t.spread * (t.high[view] > 0))
+    t.peak[view], t.record[view] = 0, max(0.999 * t.record[view], min(peak, step))
     while n and ranked[0] < 0:
         ranked, n = ranked + 1, n - 1
     if n < FEWEST_PEAKS:
@@ -217,8 +219,9 @@ cdef void judge(Track* t, Store* s, Slot* slots, Clock* c, double x, Verdict* v)
     cdef double forecast = forecasts[best], rate = 1 / min(t.n, 512), error
     cdef double miss = fabs(x - forecast), margin = t.bar[FORECAST] or INFINITY
     # One wild value is not learned, or the ordinary ones after it would look wrong.
-    cdef double calm = x if t.was_wild or miss <= margin else forecast
-    t.was_wild, t.away = miss > margin, max(t.away - 1, 0)
+    cdef bint is_wild = miss > (t.bar[FORECAST] or 50 * t.errors[best] or INFINITY)
+    cdef double calm = forecast if is_wild and not t.was_wild else x
+    t.was_wild, t.away = is_wild, max(t.away - 1, 0)
     if t.was_wild and not t.away:
         t.home, t.away = forecast, LONGEST_EXCURSION
 
@@ -266,7 +269,7 @@ cdef void judge(Track* t, Store* s, Slot* slots, Clock* c, double x, Verdict* v)
 cdef void follow(
     Track* t, Store* s, Slot* slots, Py_ssize_t n_slots, Clock* c, double x, Verdict* v
 ) noexcept nogil:
-    """A counter is judged by its rate. If it turns out to fall, it starts afresh as a gauge."""
+    """A counter is judged by its rate. A column starts afresh when it changes its kind."""
     cdef double[2] spans = [1, 1]
     cdef Py_ssize_t k
     for k in range(2 if c.step else 0):
@@ -280,14 +283,16 @@ cdef void follow(
     t.last[1], t.last_time[1] = t.last[0], t.last_time[0]
     t.last[0], t.last_time[0], t.n_looked = x, c.time, t.n_looked + 1
     t.rises, t.falls = t.rises + (change > 0), t.falls + (change < 0 and not is_reset)
-    if t.is_counter and t.falls > 2 + t.rises / 20:
+    cdef bint counts = not t.falls and t.rises > LOOK // 2
+    if t.falls > 2 + t.rises / 20 if t.is_counter else counts:
         memset(t, 0, sizeof(Track))
         memset(s, 0, sizeof(Store))
-        t.last[0], t.n_looked, t.falls = x, LOOK, 1
+        t.last[0], t.last_time[0], t.n_looked = x, c.time, LOOK
+        t.is_counter, t.falls = counts, not counts
         for k in range(n_slots):
             slots[k].low = NAN
-    elif t.n_looked <= LOOK:
-        t.is_counter = t.n_looked == LOOK and not t.falls and 2 * t.rises > LOOK
+    elif t.n_looked <= LOOK or not c.step:
+        pass
     elif not t.is_counter:
         judge(t, s, slots, c, x, v)
     elif not is_reset:

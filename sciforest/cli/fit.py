@@ -27,4 +27,5 @@ def fit(source: Input, model: str, detecting: DetectorOptions) -> None:
     from sciforest.jobs.fit import fit
 
     fitted = fit(source, model, detecting, say)
-    say(f"Saved {fitted.title} to {model}, with threshold {fitted.threshold:.4f}")
+    held = "its time context" if fitted.context else f"threshold {fitted.threshold:.4f}"
+    say(f"Saved {fitted.title} to {model}, with {held}")

@@ -64,6 +64,13 @@ class Context:
             self.slots = _grown(self.slots, 2, min(2 * self.slots.shape[2], scalar.MOST_SLOTS))
         return Judged(verdicts[..., 0], verdicts[..., 1], verdicts[..., 2], X)
 
+    def follow(self, names: list[str]) -> None:
+        """Add any of these columns that are new."""
+        if new := [name for name in names if name not in self.columns]:
+            self.columns += tuple(new)
+            for name in "tracks", "stores", "slots":
+                setattr(self, name, _grown(getattr(self, name), 1, len(self.columns)))
+
     def is_before(self, table: Table) -> bool:
         """Whether the table's first rows are no earlier than the last that were seen."""
         times = seconds(table, self.time)
@@ -121,7 +128,11 @@ def place_of(table: Table, name: str) -> int:
 
 def seconds(table: Table, name: str) -> np.ndarray:
     """Since 1970, with NaN for a gap."""
-    times = read_as("datetime", table, place_of(table, name))
+    place = place_of(table, name)
+    try:
+        times = read_as("datetime", table, place)
+    except ValueError:
+        raise ValueError(f"column {name!r} must hold date-times or ISO 8601 text") from None
     if times.dtype.kind != "M":
         return np.full(table.n_rows, np.nan)
     return (times.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")

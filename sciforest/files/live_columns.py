@@ -73,7 +73,7 @@ class LiveColumns:
             # This refuses a misspelled name before any row is read.
             named_columns(self._table({name: [""] for name in self._headings}), named)
         while evidence.judged:
-            self._judge(evidence.judged.pop(0))
+            self._judge(evidence.judged.pop(0), is_resumed=True)
 
     def start(self, first_rows: ObjectChunk) -> None:
         """Choose among the columns that the first rows fill."""
@@ -179,11 +179,11 @@ class LiveColumns:
         for name in sample:
             del self._evidence.waiting[name]
 
-    def _judge(self, sample: Sample, notes: Sequence[str] = ()) -> None:
+    def _judge(self, sample: Sample, notes: Sequence[str] = (), is_resumed: bool = False) -> None:
         table, evidence = self._table(sample), self._evidence
         choose = judge_columns if self._judged else choose_columns
         choice = choose(table, self._options_for(table))
-        if not self._judged:
+        if not self._judged and not is_resumed:
             given = self._choosing
             stamps = find_timeline(table, choice, given)
             evidence.time = stamps[0].name if stamps else None

@@ -36,7 +36,11 @@ def find_timeline(table: FileTable, choice: Choice, options: ColumnOptions) -> l
             each = f", for each {key[0]}" if key else ""
             choice.notes.append(f"Judging numbers in their time, by {column.name}{each}")
             return features
-        if is_regular(times[1:][times[1:] != times[:-1]]):
+        if is_regular(times[::-1]):
+            choice.notes.append(
+                f"{column.name} runs backwards. Sort it, to judge rows in their time"
+            )
+        elif is_regular(times[1:][times[1:] != times[:-1]]):
             choice.notes.append(f"{column.name} repeats. If several series are mixed, give --by")
     return []
 

@@ -93,8 +93,7 @@ class Scoring:
         # With several columns, their relations and their rarest combinations hold at any time.
         is_rare = (ways == Way.ORDINARY) & (p_values[odd] < _RARE_COMBINATION)
         is_joint = (is_rare | (ways == Way.UNEXPECTED)) & (X.n_columns > 1)
-        is_unjudged = np.isnan(judged.level[odd]).all(axis=1)
-        stands[odd] = is_joint | is_unjudged | np.isin(ways, [Way.RARE, Way.MISSING])
+        stands[odd] = is_joint | np.isin(ways, [Way.RARE, Way.MISSING])
         scores = series_scores(judged, p_values, stands)
         least = min(self.threshold, float(np.quantile(scores, 0.99)))
         for i in np.flatnonzero(scores >= least).tolist():

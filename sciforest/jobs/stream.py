@@ -300,8 +300,9 @@ class _Run:
             self._use_lines(final=True)
         if not source.is_file:
             self._save()
-        # A pipe with a checkpoint may go on, and so may its incidents.
-        if source.ended and self._plan.incidents and (source.is_file or not self._plan.checkpoint):
+        # With a checkpoint the input may go on, and only an output file can take a line back.
+        is_final = not self._plan.checkpoint or (source.is_file and self._plan.output != "-")
+        if source.ended and self._plan.incidents and is_final:
             self._sink.write(_spelled(self._detector.state_.incidents.close_all()))
         self._sink.write(b"")  # the header, if no row came
         if source.ended and (skipped := self._tally.skipped) > max(self._tally.rows, _FEW):

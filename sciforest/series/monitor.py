@@ -123,6 +123,8 @@ class Monitor:
         model, context, first_row = state.model, state.context, state.memory.n_seen
         columns, learned = state.memory.columns, state.learned_columns
         scores, alarms = stream.process(values, return_alarms=True)
+        if context and columns.names:
+            context.follow([columns.names[j] for j in learned if columns.kinds[j] == "number"])
         judged = context.process(table) if context else None
         told = {(i - rows.start, n): text for (i, n), text in unread.items() if i - rows.start >= 0}
 
@@ -136,16 +138,17 @@ class Monitor:
             for at, name in enumerate(context.columns):
                 gaps = np.where(np.isnan(judged.level[:, at]), np.nan, 0)
                 for kept, part in (alerts.expected, judged.expected), (alerts.band, judged.margin):
-                    whole = kept.setdefault(name, np.empty(len(alerts.scores)))
+                    whole = kept.setdefault(name, np.full(len(alerts.scores), np.nan))
                     whole[rows] = (part[:, at] + gaps) * (BAND if kept is alerts.band else 1)
             if model:
                 odd = np.flatnonzero(alarms)
-                if len(learned) > len(context.columns) or np.isnan(judged.values[odd]).any():
-                    alarms[odd] = examined(odd).is_categorical() if len(odd) else []
-                else:
-                    alarms[:] = False
+                if {columns.kinds[j] for j in learned} == {"number"}:
+                    alarms[odd] = np.isnan(judged.values[odd]).any(axis=1)
+                if len(odd := np.flatnonzero(alarms)):
+                    alarms[odd] = examined(odd).is_categorical()
                 # A forest finds any value past its range odd, however slowly it drifted there.
-                scores = series_scores(judged, model.p_value(scores).clip(FALSE_ALARM_RATE), alarms)
+                least = FALSE_ALARM_RATE * ~np.isnan(judged.level).all(axis=1)
+                scores = series_scores(judged, model.p_value(scores).clip(least), alarms)
                 alarms = scores > threshold_at(stream.contamination)
         alarms[[i for i, _ in told if i < table.n_rows and model]] = True
         flagged, texts = np.flatnonzero(alarms), None

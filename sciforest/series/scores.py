@@ -26,7 +26,9 @@ def series_scores(judged: Judged, p_values: np.ndarray, stands: np.ndarray) -> n
     # Each further column is a further chance of a false alarm.
     own = np.fmax.reduce(judged.level, axis=1).clip(0, 1e12) / judged.level.shape[1] ** 0.1
     odd = np.log(p_values) / log(FALSE_ALARM_RATE)
-    level = np.where(np.isnan(own), odd / 2, (own + 0.4 * np.minimum(odd, 1 + 2 * own)) / 1.25)
+    level = np.where(
+        np.isnan(own), (odd / 1.5) ** 2, (own + 0.4 * np.minimum(odd, 1 + 2 * own)) / 1.25
+    )
     level = np.where(own > 1, np.maximum(level, own), level)
     level[stands] = np.maximum(level, odd)[stands].clip(1 + 1e-6)
     return level / (1 + level)

@@ -78,6 +78,32 @@ def test_a_gauge_that_starts_by_rising_is_no_counter():
     assert starts(watch(values)) == [2000]
 
 
+@pytest.mark.parametrize("at", [20, 100, 2400])
+def test_a_glitch_hides_nothing(at):
+    values = noise()
+    values[[at, 2500]] = 1e6, 12
+    assert starts(watch(values))[-1] == 2500
+
+
+def test_a_counter_that_starts_idle_may_be_reset():
+    values = np.cumsum((20 + noise()) * (ROWS > 50)) % 25_000
+    assert not watch(values).alarms.any()
+
+
+def test_a_column_that_comes_late_is_followed():
+    monitor = Monitor("time", stream=StreamingAMCIForest(changing_columns=True, random_state=0))
+    monitor.process({"time": clock()[:400], "x": noise()[:400]})
+    late = np.where(ROWS == 2500, 30, noise(1))[400:]
+    alerts = monitor.process({"time": clock()[400:], "x": noise()[400:], "y": late})
+    assert alerts.blamed[2100] == ["y"]
+
+
+def test_a_new_series_is_judged_by_its_values():
+    frame = hosts()
+    frame["host"][2800], frame["x"][2800] = "d", 1e7
+    assert Monitor("time", "host").process(frame).alarms[2800]
+
+
 def test_untidy_clocks_raise_no_alarm():
     times = clock()
     times[1000:] += np.timedelta64(400, "D")
