@@ -26,7 +26,17 @@ _HOMES = {
     "XMeans": "clusters.xmeans",
     "load": "core.detector",
 }
-_SUBMODULES = {"dask", "datasets", "detectors", "plot", "reference", "river", "series", "study"}
+_SUBMODULES = {
+    "dask",
+    "datasets",
+    "detectors",
+    "export",
+    "plot",
+    "reference",
+    "river",
+    "series",
+    "study",
+}
 __all__ = list(_HOMES)
 
 

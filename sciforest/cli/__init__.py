@@ -16,6 +16,7 @@ import click
 
 from sciforest.cli.compare import compare
 from sciforest.cli.fit import fit
+from sciforest.cli.models import export, teach
 from sciforest.cli.score import score
 from sciforest.cli.stream import stream
 from sciforest.cli.terminal import on_stop, say
@@ -58,7 +59,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[compare, fit, score, stream],
+    commands=[compare, export, fit, score, stream, teach],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="sciforest")

@@ -44,7 +44,7 @@ class OutlierEstimator(OutlierMixin, BaseEstimator, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 
@@ -124,6 +124,13 @@ class Detector(Method, OutlierEstimator):
             replace(self.model_, threshold=threshold, calibration=calibration.thinned())
         )
 
+    def teach(self, X: Any, is_anomaly: Any) -> Self:
+        """Say which rows of X are real anomalies and which are fine; rows like them follow.
+
+        Verdicts add up over calls and are saved with the model. Fitting again forgets them.
+        """
+        return self.restore(self.fitted().taught(X, is_anomaly))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one pickle-free file, which `sciforest.load` opens."""
         self.refuse_to_save_subclass()
@@ -163,6 +170,10 @@ class Detector(Method, OutlierEstimator):
         if (names := self.fitted().encoder.schema.names) is None:
             raise AttributeError("the training columns had no names")
         return np.array(names, object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, _names: Any) -> None:
+        """SHAP clears the names, to pass arrays. Those are taken in training order anyway."""
 
 
 class ExplainingDetector(Detector):

@@ -2,18 +2,20 @@
 
 from abc import ABC, abstractmethod
 from contextlib import nullcontext
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from sciforest.backends import COMPILED, Backend, threads
 from sciforest.core.thresholds import Calibration
+from sciforest.core.verdicts import Verdicts, heeded
 from sciforest.data.context import Context
 from sciforest.data.encoding import Encoded, Encoder
 from sciforest.data.frames import as_table
 from sciforest.data.reading import Reading
 from sciforest.data.source import LocalSource, Work
-from sciforest.data.table import Table
+from sciforest.data.table import ALL, Table
 from sciforest.methods import method_class, title_of
 from sciforest.storage.tags import require, stored
 
@@ -103,13 +105,39 @@ class Model(Saved):
     calibration: Calibration | None  # None in a format 1 model
     readings: tuple[Reading, ...] = ()  # of the columns, if they came from a file
     context: Context | None = None  # after the last row, if the file was a series
+    verdicts: Verdicts | None = None
 
     def score(self, X: Any, backend: Backend = COMPILED) -> np.ndarray:
         encoder, scorer = self.encoder, self.scorer
+        if self.verdicts:
+            scores = replace(self, verdicts=None).score(X, backend)
+            ordinary = self.calibration.threshold(0.5) if self.calibration else 0.7 * self.threshold
+            return self.heeding(X, scores, min(ordinary, self.threshold), self.threshold, backend)
         cells: Any = X.data if type(X) is Table and encoder.schema.names is None else X
         if not scorer.uses_blas and encoder.is_encoded(cells, backend):
             return scorer.score(Encoded(cells, encoder), backend)
         return self.map(X, lambda rows: scorer.score(rows, backend), backend)
+
+    def heeding(
+        self, X: Any, scores: np.ndarray, ordinary: float, threshold: float, backend: Backend
+    ) -> np.ndarray:
+        """Scores of X, on any scale, as the verdicts move them."""
+        if not (self.verdicts and len(scores)):
+            return scores
+        with threads.single_threaded_blas():
+            return heeded(scores, self.map(X, self.verdicts.votes, backend), ordinary, threshold)
+
+    def taught(self, X: Any, is_anomaly: Any) -> Self:
+        source, said = self.source(X), np.asarray(is_anomaly)
+        if said.shape != (source.n_rows,) or not set(said.tolist()) <= {0, 1}:
+            raise ValueError(
+                f"is_anomaly must be True or False for each of the {source.n_rows} rows. "
+                "For labels of -1 and +1, as from predict, pass labels == -1"
+            )
+        if not source.n_rows:
+            return self
+        known = self.verdicts or Verdicts.none(self.encoder)
+        return replace(self, verdicts=known.adding(source.take(ALL), said.astype(bool)))
 
     def blame(self, X: Any, backend: Backend = COMPILED) -> np.ndarray:
         """Rows x columns: each column's share of the blame, in training order."""
@@ -121,7 +149,7 @@ class Model(Saved):
 
     @property
     def holds_rows(self) -> bool:
-        return self.scorer.holds_rows
+        return self.scorer.holds_rows or bool(self.verdicts)
 
     def p_value(self, scores: np.ndarray) -> np.ndarray:
         """The share of ordinary rows that score at least as high; NaN without a calibration."""
@@ -132,6 +160,10 @@ class Model(Saved):
         return LocalSource(self.encoder, self.encoder.schema.align(as_table(X), self.title))
 
     def map(self, X: Any, work: Work, backend: Backend) -> np.ndarray:
+        if hasattr(X, "tocsr") and X.ndim == 2 and X.shape[0] > (size := 1 + 2**22 // X.shape[1]):
+            X = X.tocsr()  # a sparse matrix is filled in a chunk at a time
+            parts = [self.map(X[rows], work, backend) for rows in threads.pieces(X.shape[0], size)]
+            return np.concatenate(parts)
         with threads.single_threaded_blas() if self.scorer.uses_blas else nullcontext():
             return self.source(X).map(work, backend.n_jobs)
 

@@ -35,8 +35,8 @@ def _lazily(model: Detector, method: str, data: Any) -> Any:
     model.n_jobs = None  # Dask already runs a partition on each thread.
     # Wrong columns and unfitted models fail here, not when the result is computed.
     if not isinstance(data, da.Array):
-        meta = _on_frame(without_rows(data), model, method)
-        return data.map_partitions(_on_frame, shared(model), method, meta=meta)
+        meta = _on_frame(without_rows(data), model, method, columns := list(data.columns))
+        return data.map_partitions(_on_frame, shared(model), method, shared(columns), meta=meta)
     meta = getattr(model, method)(without_rows(data))
     first_rows = np.cumsum([0, *data.chunks[0][:-1]])
     places = [
@@ -68,10 +68,16 @@ def _on_block(
 
 
 def _on_frame(
-    part: Any, model: Detector, method: str, partition_info: dict[str, Any] | None = None
+    part: Any,
+    model: Detector,
+    method: str,
+    own: list[Any],
+    partition_info: dict[str, Any] | None = None,
 ) -> Any:
     import pandas as pd
 
+    # Dask may move a filter ahead of `set_index`, where the index is still a column.
+    part = part[own] if len(part.columns) > len(own) else part
     try:
         values = getattr(model, method)(part)
     except InfiniteCell as error:

@@ -182,7 +182,7 @@ class Encoder:
         return np.array([coder is None for coder in self.schema.coders])[self.schema.sources]
 
     @cached_property
-    def _reach(self) -> np.ndarray:
+    def reach_bounds(self) -> np.ndarray:
         """The lowest and highest value of each feature that is not `Encoded.beyond`."""
         with np.errstate(over="ignore"):
             margin = np.where(self.is_measured, self.reach * (self.high - self.low), np.inf)
@@ -191,7 +191,7 @@ class Encoder:
     @cached_property
     def _ordinary(self) -> tuple[np.ndarray, np.ndarray]:
         """Values between these need no filling, clipping or remark."""
-        return np.maximum(self._reach[0], -LARGEST), np.minimum(self._reach[1], LARGEST)
+        return np.maximum(self.reach_bounds[0], -LARGEST), np.minimum(self.reach_bounds[1], LARGEST)
 
     @cached_property
     def _plain_bounds(self) -> bytes | None:
@@ -225,7 +225,7 @@ class Encoder:
 
         _refuse_infinities(X, aligned, rows, schema.sources)
         gaps = np.isnan(X)
-        beyond = (self._reach[0] > X) | (self._reach[1] < X)
+        beyond = (self.reach_bounds[0] > X) | (self.reach_bounds[1] < X)
         X = np.where(gaps, self.median, X)
         if self._rescales:
             X = self.rescaled(X)

@@ -14,6 +14,7 @@ import numpy as np
 from sciforest.data.table import Column, Table, Text
 
 _MATRIX_CELLS = 2**22  # a frame up to this size may be copied
+_DENSE_CELLS = 2**28  # and a sparse matrix up to this size may be filled in
 _NUMBER_TYPE = re.compile(r"(float|u?int)\d+", re.I)
 _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
@@ -27,7 +28,12 @@ def as_table(X: Any) -> Table:
     if hasattr(X, "__dask_graph__"):
         raise TypeError("X is a Dask collection; use sciforest.dask, or pass X.compute()")
     if hasattr(X, "toarray"):
-        raise TypeError("sparse input is not supported; pass X.toarray()")
+        if X.shape[0] * X.shape[-1] > _DENSE_CELLS:
+            raise ValueError(
+                f"a sparse matrix of shape {X.shape} is over the limit of {_DENSE_CELLS:,} cells; "
+                "fit to a sample of its rows, and then score them all"
+            )
+        return as_table(X.toarray())
     if isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
         X = {key: [row.get(key) for row in X] for key in dict.fromkeys(chain.from_iterable(X))}
     if isinstance(X, Mapping):

@@ -95,6 +95,7 @@ class Scoring:
         is_joint = (is_rare | (ways == Way.UNEXPECTED)) & (X.n_columns > 1)
         stands[odd] = is_joint | np.isin(ways, [Way.RARE, Way.MISSING])
         scores = series_scores(judged, p_values, stands)
+        scores = self.model.heeding(X, scores, self.threshold / 2, self.threshold, self.backend)
         least = min(self.threshold, float(np.quantile(scores, 0.99)))
         for i in np.flatnonzero(scores >= least).tolist():
             if told := surprises(judged, i, series.context.columns):

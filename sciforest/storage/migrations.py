@@ -62,7 +62,7 @@ def _from_1(node: Any) -> Any:
     if method == "stream":
         return {"type": "saved stream", "settings": settings, "state": _stream(state)}
     model = {name: state.pop(name) for name in ("encoder", "threshold")}
-    model |= {"readings": [], "context": None}
+    model |= {"readings": [], "context": None, "verdicts": None}
     if method == "blend":
         scorer = _blend(state, node["state"]["detectors_"] + node["state"]["measures_"])
     else:

@@ -198,9 +198,11 @@ def test_booleans_are_zeros_and_ones(make):
     assert_array_equal(make().fit_score(X > 1), make().fit_score((X > 1) * 1.0))
 
 
-def test_sparse_input_is_refused(make):
-    with pytest.raises(TypeError, match="toarray"):
-        make().fit(sparse.csr_array(X))
+def test_sparse_input_scores_as_dense(make):
+    found = make().fit(sparse.csr_array(X)).anomaly_score(sparse.coo_array(X))
+    np.testing.assert_array_equal(found, make().fit(X).anomaly_score(X))
+    with pytest.raises(ValueError, match="over the limit"):
+        make().fit(sparse.csr_array((10**5, 10**5)))
 
 
 def test_a_row_scores_the_same_alone(make):
