@@ -24,6 +24,8 @@ _TASK_SIZE = 50_000  # subsample rows x hyperplane terms: some milliseconds of w
 
 
 class Compiled(Backend):
+    is_reference = False
+
     def is_within(self, X: np.ndarray, bounds: bytes, most_rows: int) -> bool:
         return load().is_within(X, bounds, most_rows)
 

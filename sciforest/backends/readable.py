@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -53,6 +53,9 @@ class Growth(NamedTuple):
 
 @dataclass(frozen=True)
 class Backend:
+    # For detectors whose fast form is not a kernel, and so stays in their own module.
+    is_reference: ClassVar[bool] = True
+
     n_jobs: int | None = None
 
     def is_within(self, X: np.ndarray, bounds: bytes, most_rows: int) -> bool:

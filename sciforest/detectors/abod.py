@@ -1,11 +1,8 @@
 """The angle-based outlier factor, over all rows or over the nearest."""
 
-from dataclasses import KW_ONLY
-
 import numpy as np
 
 from sciforest.backends import Backend, threads
-from sciforest.core import parameters
 from sciforest.detectors.base import Measured, ScaledDetector
 from sciforest.detectors.graph import Graph
 from sciforest.detectors.index import Index
@@ -50,7 +47,7 @@ class NearAngles(Neighbors):
         graph = Graph(self.index, self.copies, k + 1, Z)
         neighbours = graph.nearest(k + 1)
         if neighbours.shape[1] > max(k, 1):
-            equal = graph.radii(1)[:, None] == 0
+            equal = graph.radii(1, backend)[:, None] == 0
             neighbours = np.where(equal, neighbours[:, 1:], neighbours[:, :-1])
         return self._among(neighbours, graph, backend)
 
@@ -58,14 +55,13 @@ class NearAngles(Neighbors):
         return np.minimum(-over_pairs(backend.log_abof_among, graph, neighbours), _HIGHEST)
 
 
-@parameters.declared
 class ABOD(ScaledDetector):
     """Kriegel, Schubert and Zimek, "Angle-Based Outlier Detection in High-dimensional Data".
 
     The score is -ln ABOF, where ABOF is the variance of the angles at the row between all pairs
     of training rows, weighted toward near ones. Two anomalies close together hide each other.
     Fitting takes cubic time, and is refused past 20,000 distinct rows. The parameters are those
-    of `COF`.
+    of `KNN`.
 
     Examples
     --------
@@ -76,9 +72,6 @@ class ABOD(ScaledDetector):
 
     method_name, row_budget = "abod", 1000
 
-    _: KW_ONLY
-    backend: str = "cython"
-
     def rows_needed(self) -> int:
         return 4
 
@@ -88,11 +81,10 @@ class ABOD(ScaledDetector):
         return Measured(kept, kept.score(training.points, self.engine, self.n_jobs))
 
 
-@parameters.declared
 class FastABOD(NeighborDetector):
     """`ABOD` over each row's k nearest distinct neighbours only.
 
-    One pair has no variance, so k must be at least 3. The parameters are those of `COF`.
+    One pair has no variance, so k must be at least 3. The parameters are those of `KNN`.
 
     Examples
     --------
@@ -102,6 +94,3 @@ class FastABOD(NeighborDetector):
     """
 
     method_name, keeps = "fastabod", NearAngles
-
-    _: KW_ONLY
-    backend: str = "cython"

@@ -85,10 +85,14 @@ class Points(Scorer):
         require(np.isfinite([self.doubtful_score, self.novel_score]).all(), "score marks")
 
 
+@parameters.declared
 class PointDetector(Detector):
     """A detector gives `measure`; scaling, gaps and the threshold are done for it."""
 
     scorer = Points
+
+    _: KW_ONLY
+    backend: str = "cython"
 
     @abstractmethod
     def measure(self, training: Training) -> Measured: ...

@@ -15,6 +15,7 @@ from sciforest.core import parameters
 from sciforest.detectors.base import Measure, Measured, ScaledDetector
 from sciforest.detectors.index import Found, Index
 from sciforest.detectors.training import SMALLEST, Training, require_bounded
+from sciforest.reference import clusters
 from sciforest.storage.tags import stored
 
 _SEED_ROWS = 512
@@ -30,7 +31,12 @@ class Centroids(Measure):
         return self.centroids.points.shape[1]
 
     def score(self, Z: np.ndarray, backend: Backend) -> np.ndarray:
+        if backend.is_reference:
+            return np.array([self.by_reference(p) for p in Z])
         return self.relative(*(part[:, 0] for part in self.centroids.search(Z, 1)))
+
+    def by_reference(self, p: np.ndarray) -> float:
+        return clusters.kmeans_outlier(p, self.centroids.points)
 
     def relative(self, cluster: np.ndarray, distance: np.ndarray) -> np.ndarray:
         return distance
@@ -39,6 +45,9 @@ class Centroids(Measure):
 @stored("ldcof")
 class SpreadCentroids(Centroids):
     spreads: np.ndarray
+
+    def by_reference(self, p: np.ndarray) -> float:
+        return clusters.ldcof(p, self.centroids.points, self.spreads)
 
     def relative(self, cluster: np.ndarray, distance: np.ndarray) -> np.ndarray:
         return distance / self.spreads[cluster]
@@ -92,13 +101,18 @@ class KMeansOutlier(ScaledDetector):
     def measure(self, training: Training) -> Measured:
         centroids, own = self._clusters(training)
         sizes = np.bincount(own.points[:, 0], training.copies, len(centroids))
-        large = sizes >= min(self._smallest_cluster(len(training.point_of_row)), sizes.max())
+        least = self._smallest_cluster(len(training.point_of_row))
+        large = sizes >= min(least, sizes.max())
         index, member = Index(centroids[large]), large[own.points[:, 0]]
         cluster, distance = (large.cumsum() - 1)[own.points[:, 0]], own.distances[:, 0].copy()
         moved = index.search(training.points[~member], 1)
         cluster[~member], distance[~member] = moved.points[:, 0], moved.distances[:, 0]
-        kept = self._keep(index, cluster[member], distance[member])
-        scores = kept.relative(cluster, distance)
+        if self.engine.is_reference:  # the search above then serves only the threshold
+            kept = self._keep_by_reference(training, centroids, least)
+            scores = kept.score(training.points, self.engine)
+        else:
+            kept = self._keep(index, cluster[member], distance[member])
+            scores = kept.relative(cluster, distance)
         # Without one of its c rows, a centroid lies c / (c - 1) times as far from it.
         stretch = 1 / np.maximum(sizes[large] - 1, 1)
         return Measured(
@@ -108,6 +122,10 @@ class KMeansOutlier(ScaledDetector):
     def _keep(self, centroids: Index, cluster: np.ndarray, distance: np.ndarray) -> Centroids:
         """From the large clusters' centroids and members."""
         return Centroids(centroids)
+
+    def _keep_by_reference(self, training: Training, mu: np.ndarray, least: float) -> Centroids:
+        large = clusters.large_clusters(training.points, training.copies, mu, least)
+        return Centroids(Index(mu[large]))
 
     def _clusters(self, training: Training) -> tuple[np.ndarray, Found]:
         tol = parameters.number("tol", self.tol, 0, 1, closed=True)
@@ -119,7 +137,7 @@ class KMeansOutlier(ScaledDetector):
             valid = all(isinstance(row, Integral) and row in range(n) for row in init)
             if not valid or len(init) != self.n_clusters:
                 raise ValueError(f"init must list {self.n_clusters} row numbers below {n}")
-        settings = int(self.n_clusters), init, tol, seed
+        settings = int(self.n_clusters), init, tol, seed, self.engine.is_reference
         return training.once(("k-means", settings), partial(_k_means, training, *settings))
 
 
@@ -150,9 +168,14 @@ class LDCOF(KMeansOutlier):
         borrowed = spreads[sizes > 1].mean() if (sizes > 1).any() else 1
         return SpreadCentroids(centroids, np.where(sizes > 1, spreads, borrowed).clip(SMALLEST))
 
+    def _keep_by_reference(self, training: Training, mu: np.ndarray, least: float) -> Centroids:
+        large = clusters.large_clusters(training.points, training.copies, mu, least)
+        spreads = clusters.distance_avg(training.points, mu, large)
+        return SpreadCentroids(Index(mu[large]), spreads.clip(SMALLEST))
+
 
 def _k_means(
-    training: Training, K: int, init: str | tuple[int, ...], tol: float, seed: int
+    training: Training, K: int, init: str | tuple[int, ...], tol: float, seed: int, plain: bool
 ) -> tuple[np.ndarray, Found]:
     """The centroids, and each point's nearest."""
     centroids = points = training.points
@@ -162,8 +185,14 @@ def _k_means(
                 start = _seeds(training, K, seed) if init == "k-means++" else init
             else:
                 start = points[training.point_of_row[list(init)]]
-            model = KMeans(K, init=start, n_init=1, tol=tol, random_state=seed)
-            centroids = model.fit(points, sample_weight=training.copies).cluster_centers_
+            if plain:
+                if isinstance(start, str):  # the rows that scikit-learn would draw
+                    p = training.copies / training.copies.sum()
+                    start = points[np.random.RandomState(seed).choice(len(p), K, False, p)]
+                centroids = clusters.lloyd(points, training.copies, start, tol)
+            else:
+                model = KMeans(K, init=start, n_init=1, tol=tol, random_state=seed)
+                centroids = model.fit(points, sample_weight=training.copies).cluster_centers_
     return centroids, Index(centroids).search(points, 1)
 
 

@@ -1,11 +1,8 @@
 """The connectivity-based outlier factor."""
 
-from dataclasses import KW_ONLY
-
 import numpy as np
 
 from sciforest.backends import Backend
-from sciforest.core import parameters
 from sciforest.detectors.base import Measured
 from sciforest.detectors.graph import Graph
 from sciforest.detectors.neighbors import (
@@ -33,19 +30,12 @@ class Chains(Neighbors):
         self.require_lengths(self.chains, "chaining distances")
 
 
-@parameters.declared
 class COF(NeighborDetector):
     """The connectivity-based outlier factor of Tang, Chen, Fu and Cheung (2002).
 
     The score is the row's chaining distance over the mean of its k distinct neighbours': about 1
     on a line or in a cluster, however sparse. A few anomalies close together hide each other.
-
-    Parameters
-    ----------
-    backend : "cython" or "python"
-        Run the compiled kernel or its definition in `sciforest.reference`.
-
-    The other parameters are those of `KNN`.
+    The parameters are those of `KNN`.
 
     Examples
     --------
@@ -55,9 +45,6 @@ class COF(NeighborDetector):
     """
 
     method_name, keeps = "cof", Chains
-
-    _: KW_ONLY
-    backend: str = "cython"
 
     def measure_graph(self, graph: Graph, k: int) -> Measured:
         near = graph.nearest(k)

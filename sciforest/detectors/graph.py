@@ -1,14 +1,16 @@
 """The neighbour graph that every neighbour method reads, at any k up to the one searched."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from sciforest.backends import Backend
 from sciforest.backends.threads import pieces
 from sciforest.detectors.index import Found, Index
+from sciforest.reference.neighbours import knn
 
-TIE = 1 + 1e-9  # distances within this ratio are equal: scaling a column must not break a tie
 _SPARE = 6  # neighbours found beyond the k-th, so that most ties need no second search
 _BLOCK_CELLS = 2**17
 
@@ -42,7 +44,18 @@ class Graph:
         self.index, self.copies, self.n_jobs = index, copies, n_jobs
         self.X = index.points if X is None else X
         self._own = int(X is None)  # a training point finds itself first
-        self._found = index.search(self.X, self._width(k), n_jobs)
+        self._k = k
+
+    @cached_property
+    def _found(self) -> Found:
+        return self.index.search(self.X, self._width(self._k), self.n_jobs)
+
+    def each_row(self, distinct: bool = False) -> Iterator[tuple[np.ndarray, ...]]:
+        """For the reference: a row, every other training row, and which points those are."""
+        every = np.arange(len(self.index)).repeat(1 if distinct else self.copies.astype(np.intp))
+        for i, p in enumerate(self.X):
+            at = np.delete(every, every.searchsorted(i)) if self._own else every
+            yield p, self.index.points[at], at
 
     def _width(self, k: int) -> int:
         return min(k + self._own + _SPARE, len(self.index))
@@ -51,8 +64,11 @@ class Graph:
         """The column after the k-th distinct neighbour. New rows get no more than old ones."""
         return max(1, min(k, len(self.index) - 1) + self._own)
 
-    def radii(self, k: int) -> np.ndarray:
+    def radii(self, k: int, backend: Backend) -> np.ndarray:
         """Each row's distance to its k-th distinct neighbour."""
+        if backend.is_reference:
+            k = self._end(k) - self._own
+            return np.array([knn(p, D, k) for p, D, _ in self.each_row(distinct=True)])
         return self._found.distances[:, self._end(k) - 1].copy()
 
     def row_distances(self, k: int) -> Iterator[np.ndarray]:

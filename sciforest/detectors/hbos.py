@@ -10,6 +10,7 @@ from sciforest.backends import Backend
 from sciforest.core import parameters
 from sciforest.detectors.base import Measure, Measured, PointDetector
 from sciforest.detectors.training import SMALLEST, Training, require_bounded
+from sciforest.reference import hbos
 from sciforest.storage.tags import require, stored
 
 MAX_BINS = 100_000
@@ -26,6 +27,8 @@ class Histograms(Measure):
         return len(self.edges)
 
     def score(self, Z: np.ndarray, backend: Backend) -> np.ndarray:
+        if backend.is_reference:
+            return np.array([hbos.hbos(p, self.edges, self.costs, self.outside_costs) for p in Z])
         per_unit = _bins_per_unit(self.edges)
         return load().total_costs(Z, self.edges, per_unit, self.costs, self.outside_costs)
 
@@ -51,7 +54,7 @@ class HBOS(PointDetector):
     bins : "static" or "dynamic"
         Bins of equal width, or of about equal count.
 
-    `contamination` and `n_jobs` are as in `KNN`.
+    `contamination`, `n_jobs` and `backend` are as in `KNN`.
 
     Examples
     --------
@@ -72,11 +75,13 @@ class HBOS(PointDetector):
         if b > MAX_BINS:
             raise ValueError(f"n_bins must be at most {MAX_BINS:,}, got {b:,}")
         static = parameters.choice("bins", self.bins, "static", "dynamic") == "static"
-        if static:
+        columns = (v[training.point_of_row] for v in Z.T)
+        if static and not self.engine.is_reference:
             low, high = training.extremes[:, :, None]
             edges = np.hstack([low + (high - low) * np.arange(b) / b, high])
         else:
-            edges = np.array([_equal_count_edges(column, copies, b) for column in Z.T])
+            edges_of = hbos.static_edges if static else hbos.dynamic_edges
+            edges = np.array([edges_of(v, b) for v in columns])
         bins_per_unit = _bins_per_unit(edges)
         counts = load().bin_counts(Z, copies, edges, bins_per_unit)
         # Widths are in units of an equal-width bin, where an empty bin is worth half a row.
@@ -85,6 +90,10 @@ class HBOS(PointDetector):
         tallest = heights.max(axis=1)
         outside = np.log(tallest / np.minimum(heights.min(axis=1), 0.5))
         kept = Histograms(edges, np.log(tallest[:, None] / heights), outside)
+        if self.engine.is_reference:  # the counts above then serve only the threshold
+            rows = Z[training.point_of_row]
+            found = [hbos.histogram(v, e, static) for v, e in zip(rows.T, edges, strict=True)]
+            kept = Histograms(edges, *map(np.array, zip(*found, strict=True)))
 
         def left_out(points: np.ndarray) -> np.ndarray:
             """Each row's bin has one row fewer, and a column's extremes lie outside the bins."""
@@ -99,14 +108,3 @@ class HBOS(PointDetector):
 
 def _bins_per_unit(edges: np.ndarray) -> np.ndarray:
     return (edges.shape[1] - 1) / np.maximum(edges[:, -1] - edges[:, 0], SMALLEST)
-
-
-def _equal_count_edges(column: np.ndarray, copies: np.ndarray, b: int) -> np.ndarray:
-    """Equal values share a bin, that of their middle rank, and bins meet halfway between values."""
-    values, inverse = np.unique(column, return_inverse=True)
-    counts = np.bincount(inverse, copies)
-    bins = (counts.cumsum() - counts / 2) * b // counts.sum()
-    cuts = np.flatnonzero(np.diff(bins))
-    below, above = values[cuts], values[cuts + 1]
-    halfway = np.maximum((below + above) / 2, np.nextafter(below, above))
-    return np.concatenate([np.full(b - len(cuts), values[0]), halfway, values[-1:]])

@@ -5,12 +5,15 @@ import numpy as np
 from sciforest.backends import Backend
 from sciforest.detectors.graph import Graph
 from sciforest.detectors.neighbors import NeighborDetector, Neighbors
+from sciforest.reference.neighbours import knn
 from sciforest.storage.tags import stored
 
 
 @stored("knn")
 class KthDistance(Neighbors):
     def score_graph(self, graph: Graph, backend: Backend) -> np.ndarray:
+        if backend.is_reference:
+            return np.array([knn(p, D, self.n_neighbors) for p, D, _ in graph.each_row()])
         blocks = graph.row_distances(self.n_neighbors)
         return np.concatenate([distances[:, -1].copy() for distances in blocks])
 
@@ -31,6 +34,8 @@ class KNN(NeighborDetector):
         The share of training rows to flag, or "auto" for 1% of ordinary rows and any far cluster.
     n_jobs : int or None
         Threads. None means one, and -1 all.
+    backend : "cython" or "python"
+        Run the fast code, or the definition in `sciforest.reference`.
 
     Examples
     --------

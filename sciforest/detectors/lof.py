@@ -7,12 +7,10 @@ import numpy as np
 from sciforest.backends import Backend
 from sciforest.core import parameters
 from sciforest.detectors.base import Measured
-from sciforest.detectors.graph import TIE, Graph, Neighbourhoods
-from sciforest.detectors.neighbors import (
-    NeighborDetector,
-    Neighbors,
-)
+from sciforest.detectors.graph import Graph, Neighbourhoods
+from sciforest.detectors.neighbors import NeighborDetector, Neighbors
 from sciforest.detectors.training import SMALLEST
+from sciforest.reference.neighbours import TIE, lof, lrd
 from sciforest.storage.tags import require, stored
 
 
@@ -26,7 +24,14 @@ class Densities(Neighbors):
     def score_graph(self, graph: Graph, backend: Backend) -> np.ndarray:
         scores = np.zeros(len(graph.X))
         for step, (radii, reaches) in enumerate(zip(self.radii, self.reaches, strict=True)):
-            for near in graph.neighbourhoods(self.n_neighbors - step, self.tie):
+            k = self.n_neighbors - step
+            if backend.is_reference:
+                r = graph.radii(k, backend)
+                for i, (p, D, at) in enumerate(graph.each_row()):
+                    factor = lof(p, D, r[i], radii[at], 1 / reaches[at], self.tie)
+                    scores[i] = max(scores[i], factor)
+                continue
+            for near in graph.neighbourhoods(k, self.tie):
                 factors = _mean_reach(near, radii) * near.mean(1 / reaches[near.points])
                 scores[near.rows] = np.maximum(scores[near.rows], factors)
         return scores
@@ -72,9 +77,13 @@ class LOF(NeighborDetector):
         if lowest > highest:
             raise ValueError(f"min_neighbors is {lowest}, above n_neighbors, which is {highest}")
         ks = range(highest, lowest - 1, -1)
-        radii = np.maximum([graph.radii(k) for k in ks], SMALLEST)
+        radii = np.maximum([graph.radii(k, self.engine) for k in ks], SMALLEST)
         reaches = np.empty_like(radii)
         for step, k in enumerate(ks):
+            if self.engine.is_reference:
+                for i, (p, D, at) in enumerate(graph.each_row()):
+                    reaches[step, i] = max(1 / lrd(p, D, radii[step, i], radii[step, at]), SMALLEST)
+                continue
             for near in graph.neighbourhoods(k, TIE):
                 reaches[step, near.rows] = _mean_reach(near, radii[step])
         kept = Densities(graph.index, graph.copies, highest, radii, reaches)

@@ -4,9 +4,10 @@ import numpy as np
 
 from sciforest.backends import Backend
 from sciforest.detectors.base import Measured
-from sciforest.detectors.graph import TIE, Graph
+from sciforest.detectors.graph import Graph
 from sciforest.detectors.neighbors import NeighborDetector, Neighbors
 from sciforest.detectors.training import SMALLEST
+from sciforest.reference.neighbours import TIE, odin
 from sciforest.storage.tags import require, stored
 
 
@@ -16,10 +17,15 @@ class InDegree(Neighbors):
     tie: float = TIE
 
     def score(self, Z: np.ndarray, backend: Backend) -> np.ndarray:
+        if backend.is_reference:
+            return super().score(Z, backend)
         return 0 - self.index.covering(Z, self.tie * self.radii, self.copies) / self.n_neighbors
 
     def score_graph(self, graph: Graph, backend: Backend) -> np.ndarray:
-        """For the training points' own graph."""
+        if backend.is_reference:
+            k, r = self.n_neighbors, self.radii
+            return np.array([odin(p, D, k, r[at], self.tie) for p, D, at in graph.each_row()])
+        # Only the training points' own graph gets here.
         degrees = np.full(len(self.radii), -1.0)  # each row lies within its own radius
         for near in graph.neighbourhoods(self.n_neighbors, self.tie):
             np.add.at(degrees, near.points, self.copies[near.rows].repeat(near.sizes))
@@ -48,5 +54,6 @@ class ODIN(NeighborDetector):
     method_name, keeps = "odin", InDegree
 
     def measure_graph(self, graph: Graph, k: int) -> Measured:
-        kept = InDegree(graph.index, graph.copies, k, np.maximum(graph.radii(k), SMALLEST))
+        radii = np.maximum(graph.radii(k, self.engine), SMALLEST)
+        kept = InDegree(graph.index, graph.copies, k, radii)
         return Measured(kept, kept.score_graph(graph, self.engine))

@@ -8,10 +8,8 @@ from sciforest.backends import Backend
 from sciforest.core import parameters
 from sciforest.detectors.base import Measured
 from sciforest.detectors.graph import Graph
-from sciforest.detectors.neighbors import (
-    NeighborDetector,
-    Neighbors,
-)
+from sciforest.detectors.neighbors import NeighborDetector, Neighbors
+from sciforest.reference import neighbours
 from sciforest.storage.tags import require, stored
 
 
@@ -20,6 +18,9 @@ class MeanDistance(Neighbors):
     cutoff: float = 0.0
 
     def score_graph(self, graph: Graph, backend: Backend) -> np.ndarray:
+        if backend.is_reference:
+            k, c = self.n_neighbors, self.cutoff
+            return np.array([neighbours.orca(p, D, k, c) for p, D, _ in graph.each_row()])
         means = [distances.mean(axis=1) for distances in graph.row_distances(self.n_neighbors)]
         return np.maximum(np.concatenate(means), self.cutoff)
 
@@ -64,7 +65,7 @@ class ORCA(NeighborDetector):
             N = max(1, int(share * len(rows)))
         else:
             N = parameters.integer("n_outliers", self.n_outliers, 1)
-        cutoff = float(np.partition(rows, -N - 1)[-N - 1]) if len(rows) > N else 0.0
+        cutoff = neighbours.cutoff(rows, N)
         kept = MeanDistance(graph.index, graph.copies, k, cutoff)
         return Measured(kept, np.maximum(means, cutoff))
 

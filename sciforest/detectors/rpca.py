@@ -9,11 +9,11 @@ from sciforest.core import parameters
 from sciforest.data.encoding import LARGEST
 from sciforest.detectors.base import Measure, Measured, ScaledDetector
 from sciforest.detectors.training import SMALLEST, Training, require_bounded, trimmed
+from sciforest.reference import rpca
+from sciforest.reference.rpca import FLAT, TRIMMED
 from sciforest.storage.tags import stored
 
 MAX_FEATURES = 10_000
-_TRIMMED = 0.025
-_FLAT = 1e-9  # a variance below this share of the largest is rounding
 
 
 @stored("rpca")
@@ -26,6 +26,8 @@ class Components(Measure):
         return len(self.mean)
 
     def score(self, Z: np.ndarray, backend: Backend) -> np.ndarray:
+        if backend.is_reference:
+            return np.array([rpca.rpca(x, self.mean, self.axes) for x in Z])
         return _squared_lengths((Z - self.mean) @ self.axes)
 
     def check(self) -> None:
@@ -65,17 +67,25 @@ class RPCA(ScaledDetector):
         Z, copies = training.points, training.copies
         if Z.shape[1] > MAX_FEATURES:
             raise ValueError(f"RPCA takes at most {MAX_FEATURES:,} features, got {Z.shape[1]:,}")
-        kept = trimmed(_mahalanobis(Z, copies), copies, _TRIMMED)
         # The full distance is the same in any units, and standard ones round least.
-        mean, unit, covariance = _moments(Z, kept, self.scale or components == "all")
-        axes, quantile = _axes(covariance, unit, components)
+        standard = self.scale or components == "all"
+        if self.engine.is_reference:
+            rows = training.point_of_row[rpca.trim(Z[training.point_of_row])]
+            kept = np.bincount(rows, minlength=len(Z))
+            mean, axes, q = rpca.components(Z[rows], components, standard)
+            quantile = float(chdtri(q, TRIMMED))
+            axes = (axes / np.sqrt(quantile)).clip(-LARGEST, LARGEST)
+        else:
+            kept = trimmed(_mahalanobis(Z, copies), copies, TRIMMED)
+            mean, unit, covariance = _moments(Z, kept, standard)
+            axes, quantile = _axes(covariance, unit, components)
         measure = Components(mean, axes)
         scores, n = measure.score(Z, self.engine), kept.sum()
 
         def left_out(points: np.ndarray) -> np.ndarray:
             """A row at squared distance D from n rows is at nD / (n - 1 - D) from the others."""
             D = (quantile * scores if components == "all" else _mahalanobis(Z, kept))[points]
-            rise = n * D / np.maximum(n - 1 - D, _FLAT * n) - D
+            rise = n * D / np.maximum(n - 1 - D, FLAT * n) - D
             return scores[points] + np.where(kept[points] > 0, rise / quantile, 0)
 
         # No single row bends the major components.
@@ -85,10 +95,10 @@ class RPCA(ScaledDetector):
 def _axes(covariance: np.ndarray, unit: np.ndarray, components: str) -> tuple[np.ndarray, float]:
     """The scaled axes, and the χ² quantile that divides the score."""
     variances, vectors = np.linalg.eigh(covariance)  # smallest first
-    floor = _FLAT * variances[-1] if variances[-1] > SMALLEST else 1
+    floor = FLAT * variances[-1] if variances[-1] > SMALLEST else 1
     chosen = _choose(variances, components)
     degrees = max(1, np.count_nonzero(variances[chosen] > floor))
-    quantile = float(chdtri(degrees, _TRIMMED))
+    quantile = float(chdtri(degrees, TRIMMED))
     lengths = np.sqrt(np.maximum(variances[chosen], floor) * quantile)
     return (vectors[:, chosen] / lengths / unit[:, None]).clip(-LARGEST, LARGEST), quantile
 
@@ -110,7 +120,7 @@ def _moments(
 def _mahalanobis(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Squared distances by a Cholesky factor, which is quicker than eigenvectors."""
     mean, unit, correlation = _moments(Z, weights, standard=True)
-    correlation.flat[:: len(unit) + 1] += _FLAT * max(np.abs(correlation).sum(axis=0).max(), 1)
+    correlation.flat[:: len(unit) + 1] += FLAT * max(np.abs(correlation).sum(axis=0).max(), 1)
     axes = lapack.dtrtri(cholesky(correlation, check_finite=False))[0] / unit[:, None]
     return _squared_lengths((Z - mean) @ axes)
 

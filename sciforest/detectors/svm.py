@@ -11,10 +11,10 @@ from sciforest.core import parameters
 from sciforest.data.encoding import LARGEST
 from sciforest.detectors.base import Measure, Measured, ScaledDetector
 from sciforest.detectors.training import SMALLEST, Training, require_bounded, trimmed, variances
+from sciforest.reference import svm as reference
 from sciforest.storage.tags import require, stored
 
-MAX_ROWS = 200_000
-_MAX_REFITS = 20
+MAX_ROWS = 50_000  # Ctrl-C cannot stop libsvm, so a fit must not take long
 _BLOCK_CELLS = 2**18
 
 
@@ -32,6 +32,8 @@ class SupportVectors(Measure):
 
     def score(self, Z: np.ndarray, backend: Backend, n_jobs: int | None = None) -> np.ndarray:
         vectors, gamma = self.support_vectors, self.gamma
+        if backend.is_reference:
+            return np.array([reference.score(x, vectors, self.weights, gamma) for x in Z])
         norms = gamma * np.einsum("ij,ij->i", vectors, vectors)
 
         def score(rows: slice) -> np.ndarray:
@@ -56,7 +58,7 @@ class OneClassSVM(ScaledDetector):
     """The one-class SVM of Schölkopf and others, with a Gaussian kernel, solved by libsvm.
 
     The score is 1 - f(x)/ρ: 0 on the boundary, and 1 far from every training row. It depends
-    strongly on `gamma`. Fitting takes at least quadratic time, and is refused past 200,000
+    strongly on `gamma`. Fitting takes at least quadratic time, and is refused past 50,000
     distinct rows.
 
     Parameters
@@ -93,13 +95,19 @@ class OneClassSVM(ScaledDetector):
         nu = parameters.number("nu", self.nu, 0, 0.999)
         beta = parameters.number("beta", self.beta, 0, 0.5)
         eta = parameters.choice("variant", self.variant, "plain", "eta") == "eta"
-        training.refuse_over(MAX_ROWS, "OneClassSVM")
+        cost = f", which would take about {(len(Z) / 10_000) ** 2:,.0f} times as long as 10,000"
+        training.refuse_over(MAX_ROWS, "OneClassSVM", cost)
         if isinstance(self.gamma, str) and self.gamma == "scale":
             gamma = 1 / max(float(variances(Z, copies).sum()) or 1, SMALLEST)
         else:
             gamma = parameters.number('gamma, unless "scale",', self.gamma, 0, LARGEST)
+        if self.engine.is_reference:
+            alphas = reference.solve_eta(Z, copies, gamma, nu, beta if eta else 0)
+            kept = SupportVectors(gamma, Z[alphas > 0], alphas[alphas > 0])
+            scores = kept.score(Z, self.engine)
+            return Measured(kept, scores, lambda points: (scores + alphas / copies)[points])
         weights = copies
-        for _ in range(1 + eta * _MAX_REFITS):
+        for _ in range(1 + eta * reference.MAX_REFITS):
             used = np.flatnonzero(weights)
             places, alphas = _solve(Z[used], weights[used], gamma, nu)
             support = used[places]

@@ -73,10 +73,10 @@ class Training(Sharing):
             source.min_neighbors,
         )
 
-    def refuse_over(self, limit: int, owner: str) -> None:
+    def refuse_over(self, limit: int, owner: str, cost: str = "") -> None:
         if len(self.points) > limit:
             raise ValueError(
-                f"{owner} takes at most {limit:,} distinct rows, got {len(self.points):,}; "
+                f"{owner} takes at most {limit:,} distinct rows, got {len(self.points):,}{cost}; "
                 "fit it to a sample, then score the rest"
             )
 

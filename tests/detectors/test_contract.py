@@ -190,11 +190,16 @@ def test_k_must_be_below_the_number_of_rows(method):
 
 
 @pytest.mark.parametrize(
-    ("model", "n"), [(ABOD(), 20_001), (OneClassSVM(), 200_001), (KNN(5000), 100_001)], ids=str
+    ("model", "n"), [(ABOD(), 20_001), (OneClassSVM(), 50_001), (KNN(5000), 100_001)], ids=str
 )
 def test_a_fit_that_could_not_finish_is_refused(model, n):
     with pytest.raises(ValueError, match=f"at most {n - 1:,} distinct rows"):
         model.fit(np.arange(n)[:, None])
+
+
+def test_a_refused_svm_names_the_cost():
+    with pytest.raises(ValueError, match="about 100 times as long as 10,000; fit it to a sample"):
+        OneClassSVM().fit(np.arange(100_000)[:, None])
 
 
 def test_every_detector_is_a_method_of_the_command_line():

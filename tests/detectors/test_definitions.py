@@ -1,4 +1,4 @@
-"""Each detector against its definition, written out on the whole distance matrix."""
+"""The detectors against worked examples, other libraries and each other."""
 
 import numpy as np
 import pytest
@@ -46,13 +46,6 @@ def scores_of(model, train, new):
     return np.append(model.set_params(scale=False).fit_score(train), model.anomaly_score(new))
 
 
-def distances(train, new):
-    """From the training rows, then the new ones, to the training rows other than themselves."""
-    D = cdist(np.vstack([train, new]), train)
-    D[range(len(train)), range(len(train))] = np.inf
-    return D
-
-
 def distinct_neighbours(train, new, k):
     points = train[np.sort(np.unique(train, axis=0, return_index=True)[1])]
     D = cdist(np.vstack([train, new]), points)
@@ -62,21 +55,15 @@ def distinct_neighbours(train, new, k):
 
 
 @pytest.mark.parametrize("k", [1, 7])
-def test_knn_and_orca(split, k):
-    nearest = np.sort(distances(*split))[:, :k]
-    assert_allclose(scores_of(KNN(k), *split), nearest[:, -1])
-    means = nearest.mean(axis=1)
-    cutoff = np.sort(means[: len(split[0])])[-13]
-    assert_allclose(scores_of(ORCA(k, n_outliers=12), *split), np.maximum(means, cutoff))
+@pytest.mark.parametrize("method", [KNN, ORCA, LOF, ODIN])
+def test_neighbour_methods_equal_the_reference_however_many_rows_tie(method, split, k):
+    assert_allclose(scores_of(method(k), *split), scores_of(method(k, backend="python"), *split))
 
 
-@pytest.mark.parametrize("k", [1, 7])
-def test_lof_and_odin(split, k):
-    n, D, radii = len(split[0]), distances(*split), distinct_neighbours(*split, k)[1]
-    inside = radii[:, None] >= D
-    density = 1 / np.mean(np.maximum(D, radii[:n]), axis=1, where=inside)
-    assert_allclose(scores_of(LOF(k), *split), inside @ density[:n] / inside.sum(axis=1) / density)
-    assert_allclose(scores_of(ODIN(k), *split), -(radii[:n] >= D).sum(axis=1) / k)
+@pytest.mark.parametrize(("N", "cutoff"), [(1, 2.5), (2, 2), (3, 1.5), (4, 0), (9, 0)])
+def test_orca_ties_all_but_the_top_n(N, cutoff):
+    scores = ORCA(2, n_outliers=N, scale=False).fit_score([[0], [1], [3], [10]])
+    assert_array_equal(scores, np.maximum([2, 1.5, 2.5, 8], cutoff))
 
 
 def test_cof(split):
@@ -123,17 +110,15 @@ def test_ldcof_measures_a_small_cluster_from_the_nearest_large_one():
     assert_allclose(LDCOF(3, **settings).fit_score(rows), [1] * 80 + [100 / 3, 102 / 3])
 
 
+@pytest.mark.parametrize("backend", ["cython", "python"])
+def test_an_empty_cluster_takes_the_row_that_fits_worst(backend):
+    model = KMeansOutlier(2, init=[0, 1], scale=False, backend=backend)
+    assert_allclose(model.fit_score([[0], [0], [3], [20], [22]]), [1, 1, 2, 1, 1])
+
+
 def test_a_lone_row_keeps_no_centroid():
     model = KMeansOutlier(2, init=[0, 3], scale=False)
     assert_allclose(model.fit_score([[0], [1], [2], [50]]), [1, 0, 1, 49])
-
-
-def test_static_hbos():
-    expected = 0
-    for column in X.T:
-        counts, edges = np.histogram(column, 12)
-        expected += np.log(counts.max() / counts[np.digitize(column, edges[1:-1])])
-    assert_allclose(HBOS().fit_score(X), expected)
 
 
 def test_dynamic_hbos_gives_a_repeated_value_one_bin():
@@ -152,7 +137,7 @@ def test_hbos_outside_its_bins(bins):
 
 
 @pytest.mark.parametrize("components", ["all", "major", "minor"])
-def test_rpca(components):
+def test_rpca_agrees_with_numpys_correlation_matrix(components):
     rows = np.vstack([X, X[:20], [[30, -30, 9]]])
 
     def parts(kept):
