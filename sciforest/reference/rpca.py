@@ -17,7 +17,7 @@ def moments(X: np.ndarray, standard: bool) -> tuple[np.ndarray, np.ndarray, np.n
 def trim(X: np.ndarray) -> np.ndarray:
     """Which rows stay when the 2.5% with the largest Mahalanobis distance go. Ties stay."""
     mu, unit, S = moments(X, standard=True)
-    ridge = FLAT * max(np.linalg.norm(S, 1), 1)  # an exact relation makes S singular
+    ridge = FLAT * max(abs(S).sum(axis=0).max(), 1)  # an exact relation makes S singular
     inverse = np.linalg.inv(S + ridge * np.eye(len(S)))
     d2 = np.array([z @ inverse @ z for z in (X - mu) / unit])
     return d2 <= np.sort(d2)[-1 - int(TRIMMED * len(X))]
