@@ -72,6 +72,38 @@ def test_fitted_mixtures():
     assert_allclose(scores, model.set_params(backend="python").anomaly_score(X[-60:]), rtol=1e-10)
 
 
+@settings(max_examples=30)
+@given(
+    seed=st.integers(0, 2**64 - 1),
+    d=st.integers(1, 9),
+    groups=st.integers(1, 4),
+    decimals=st.sampled_from([0, 12]),
+    schedule=st.tuples(st.integers(8, 40), st.integers(1, 50), st.integers(1, 60)),
+    forest=st.tuples(st.integers(1, 3), st.integers(3, 45), st.integers(1, 5)),
+    backend=st.sampled_from(["cython", "python"]),
+)
+def test_any_published_stream_is_algorithm_x(seed, d, groups, decimals, schedule, forest, backend):
+    (W, r, R), (T, psi, K_max), rng = schedule, forest, np.random.default_rng(seed)
+    r = min(r, W)
+    R = min(R, 3 * r)  # so that five strides hold a refresh
+    n = W + 5 * r + 1
+    S = rng.normal(size=(n, d)) + rng.normal(0, 9, (groups, d))[rng.integers(groups, size=n)]
+    S = (S + np.arange(n)[:, None] / 20).round(decimals)  # drift, and whole numbers that tie
+    stream = StreamingAMCIForest.as_published(
+        n_estimators=T, max_samples=psi, max_clusters=K_max, random_state=seed, backend=backend
+    ).set_params(window_size=W, stride=r, refresh_interval=R)
+    whole, seen = clone(stream).process(S), 0
+    assert_array_equal(np.isnan(whole), np.arange(n) < W)
+    for t, scores in am_c_iforest.algorithm_x(S, W, r, T, psi, R, K_max, seed=seed):
+        for batch in np.split(S[seen:t], np.unique(rng.integers(0, t - seen, 2))):
+            if len(batch):
+                stream.partial_fit(batch)
+        assert_allclose(stream.anomaly_score(S[t - W : t]), scores, rtol=1e-10)
+        assert_allclose(whole[t : t + r], stream.anomaly_score(S[t : t + r]), rtol=1e-10)
+        seen = t
+    assert len(stream.refreshes_) > 1
+
+
 def test_published_stream_is_algorithm_x():
     S = np.random.default_rng(0).normal(size=(200, 2)) + np.arange(200)[:, None] % 2 * 9
     stream = StreamingAMCIForest.as_published(
