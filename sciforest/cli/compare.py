@@ -15,10 +15,11 @@ _TABLE_OPTIONS = [*ColumnOptions.__annotations__, *ReadOptions.__annotations__, 
 
 
 def _methods(_context: click.Context, _option: click.Parameter, lists: list[str]) -> list[str]:
-    names = [name.strip().lower() for entry in lists for name in entry.split(",")]
-    if unknown := [name for name in names if name not in (*METHODS, "all")]:
-        raise click.BadParameter(f"{unknown[0]!r} is not one of {', '.join(METHODS)}, or all")
-    return list(METHODS if "all" in names else dict.fromkeys(names))
+    names = [n.strip() if ":" in n else n.strip().lower() for e in lists for n in e.split(",")]
+    if unknown := [name for name in names if name not in (*METHODS, "all") and ":" not in name]:
+        known = ", ".join(METHODS)
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {known}, all, or module:Class")
+    return list(dict.fromkeys(m for name in names for m in (METHODS if name == "all" else [name])))
 
 
 def _grid(_context: click.Context, _option: click.Parameter, entries: list[str]) -> dict[str, Any]:
@@ -50,7 +51,8 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
     metavar="A,B",
     multiple=True,
     callback=_methods,
-    help="Detectors, or all.  [default: the twelve of Falcão et al. and sciforest]",
+    help="Detectors, all, or your own as module:Class.  "
+    "[default: the twelve of Falcão et al. and sciforest]",
 )
 @click.option(
     "--grid",

@@ -1,5 +1,8 @@
 """Rank detectors on labelled data."""
 
+import os
+import pkgutil
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -62,14 +65,26 @@ def compare(
     return results
 
 
+def _contender(name: str) -> study.Contender:
+    if ":" not in name:
+        return study.Contender.with_standard_grid(make_estimator(name))
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # last, so that no file here shadows an installed package
+    try:
+        return study.Contender.with_standard_grid(pkgutil.resolve_name(name)(), name=name)
+    except Exception as error:  # the user's module may raise anything
+        raise ValueError(f"cannot use {name}: {type(error).__name__}: {error}") from error
+
+
 def _contenders(
     methods: Sequence[str], grid: Mapping[str, list[Any]], row_budget: int | None
 ) -> list[study.Contender]:
-    contenders = [study.Contender.with_standard_grid(make_estimator(name)) for name in methods]
+    contenders = [_contender(name) for name in methods]
     contenders = contenders or study.default_contenders()
     unused = set(grid)
     for contender in contenders:
-        own = {name: grid[name] for name in grid.keys() & contender.detector.get_params()}
+        parameters = getattr(contender.detector, "get_params", dict)()
+        own = {name: grid[name] for name in grid.keys() & parameters}
         contender.grid = {**contender.grid, **own}
         contender.row_budget = contender.row_budget and (row_budget or contender.row_budget)
         unused -= set(own)

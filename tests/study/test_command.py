@@ -1,4 +1,5 @@
 import csv
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,60 @@ def test_a_table_is_ranked_without_its_label_columns(compare, table):
     again = compare(table, "--label", "kind", *FAST, "--sensitivity")
     assert "4 runs in sciforest-study.db, of which 4 were there before" in again.stderr
     assert again.stdout == first.stdout
+
+
+OWN_MODULE = """
+import numpy as np
+
+class Distance:
+    def fit(self, X):
+        return self
+
+    def anomaly_score(self, X):
+        return np.linalg.norm(X, axis=1)
+
+class IForest(Distance):
+    def anomaly_score(self, X):
+        return -super().anomaly_score(X)
+"""
+
+
+@pytest.fixture
+def own_module(monkeypatch):
+    Path("Mine.py").write_text(OWN_MODULE)
+    Path("unfinished.py").write_text("def")
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder not in ("", ".")])
+    yield
+    sys.modules.pop("Mine", None)
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_own_detectors_are_ranked_under_their_own_names(compare, table, own_module, jobs):
+    methods = "--method", "Mine:Distance, Mine:IForest,sklearn.ensemble:IsolationForest"
+    result = compare(table, "--label", "kind", *FAST, *methods, "--jobs", jobs, "-o", "-")
+    aucs = {}
+    for run in csv.DictReader(result.stdout.splitlines()):
+        aucs.setdefault(run["algorithm"], []).append(float(run["auc"]))
+    assert (aucs["Mine:Distance"], aucs["Mine:IForest"]) == ([1], [0])
+    for name in "IForest", "sklearn.ensemble:IsolationForest":
+        assert len(aucs[name]) == 2 and min(aucs[name]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("absent:Distance", "No module named 'absent'"),
+        ("Mine:Absent", "has no attribute 'Absent'"),
+        ("Mine:", "not callable"),
+        ("unfinished:Distance", "SyntaxError"),
+        ("collections:Counter", "expected a detector"),
+        ("sklearn.pipeline:Pipeline", "required positional argument"),
+    ],
+)
+def test_an_unusable_own_detector_is_explained(compare, table, own_module, name, cause):
+    result = compare(table, "--label", "kind", "--method", name, fails=True)
+    assert f"cannot use {name}: " in result.stderr and cause in result.stderr
+    assert not Path("sciforest-study.db").exists()
 
 
 def test_subsets_per_attack_are_exported(compare, table):
