@@ -83,7 +83,7 @@ def _contenders(
     contenders = contenders or study.default_contenders()
     unused = set(grid)
     for contender in contenders:
-        parameters = getattr(contender.detector, "get_params", dict)()
+        parameters: dict[str, Any] = getattr(contender.detector, "get_params", dict)()
         own = {name: grid[name] for name in grid.keys() & parameters}
         contender.grid = {**contender.grid, **own}
         contender.row_budget = contender.row_budget and (row_budget or contender.row_budget)
