@@ -9,10 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import click
 import joblib
 
 from paper_repro.environment import describe_environment, version_of
-from paper_repro.tables import ROOT, write_csv
+from paper_repro.tables import ROOT, as_text, quotes_the_paper, write_csv
 
 
 class MissingData(OSError):
@@ -62,8 +63,11 @@ class Context:
         return joblib.Memory(self.work / f"steps-{version_of('sciforest')}", verbose=0)
 
     def write_table(self, name: str, rows: Iterable[Mapping[str, Any]]) -> None:
-        """Make `name`.csv one of the run's results."""
-        self._tables[name] = list(rows)
+        """Make `name`.csv one of the run's results, and print it if it has the paper's figures."""
+        self._tables[name] = table = list(rows)
+        if quotes_the_paper(table):
+            note = " (a quick run, too small to match the paper)" if self.quick else ""
+            click.echo(f"{self.paper}: {name}{note}\n{as_text(table)}\n")
 
     def execute(self, run: Callable[["Context"], None], fresh: bool = False) -> None:
         """Call a paper's `run`, then write its tables and a record of the machine."""

@@ -13,29 +13,26 @@ def run(context: Context) -> None:
         raise MissingData('a full run compares with isotree: pip install -e ".[bench]"')
     trials = Trials(context)
     runs = benchmarks.run_all(trials)
+    context.write_table("runs", benchmarks.every_run(runs))
+    context.write_table("table1", benchmarks.auc_table(runs, 1))
+    context.write_table("table3", benchmarks.auc_table(runs, 3))
+    context.write_table("times", benchmarks.time_table(runs))
+    context.write_table("t_tests", benchmarks.t_tests(runs))
+    context.write_table("readings", benchmarks.readings(trials))
+    context.write_table("whitening", benchmarks.whitening(trials, runs))
+    context.write_table("dermatology", dermatology.family_history(trials, path))
+    context.write_table("dermatology_changes", dermatology.other_changes(trials, path))
     rankings = annthyroid.rank(trials)
+    context.write_table("table2", annthyroid.summary(rankings))
+    context.write_table("table2_sciforest", annthyroid.listing(rankings, "SCiForest"))
+    context.write_table("table2_iforest", annthyroid.listing(rankings, "iForest"))
+    context.write_table("figure1", illustrations.bursts())
+    context.write_table("figure2", illustrations.rankings(trials))
+    context.write_table("figure3", illustrations.split_points(trials.seeds))
     root, path_lengths = illustrations.acceptable_range()
-    for name, rows in {
-        "runs": benchmarks.every_run(runs),
-        "table1": benchmarks.auc_table(runs, 1),
-        "table3": benchmarks.auc_table(runs, 3),
-        "times": benchmarks.time_table(runs),
-        "t_tests": benchmarks.t_tests(runs),
-        "readings": benchmarks.readings(trials),
-        "whitening": benchmarks.whitening(trials, runs),
-        "dermatology": dermatology.family_history(trials, path),
-        "dermatology_changes": dermatology.other_changes(trials, path),
-        "table2": annthyroid.summary(rankings),
-        "table2_sciforest": annthyroid.listing(rankings, "SCiForest"),
-        "table2_iforest": annthyroid.listing(rankings, "iForest"),
-        "figure1": illustrations.bursts(),
-        "figure2": illustrations.rankings(trials),
-        "figure3": illustrations.split_points(trials.seeds),
-        "figure4": root,
-        "figure4_paths": path_lengths,
-        "figure5": sweeps.attributes(trials),
-        "figure6": sweeps.contamination(trials),
-        "figure7": sweeps.distance(trials),
-        "tau": sweeps.hyperplanes(trials),
-    }.items():
-        context.write_table(name, rows)
+    context.write_table("figure4", root)
+    context.write_table("figure4_paths", path_lengths)
+    context.write_table("figure5", sweeps.attributes(trials))
+    context.write_table("figure6", sweeps.contamination(trials))
+    context.write_table("figure7", sweeps.distance(trials))
+    context.write_table("tau", sweeps.hyperplanes(trials))

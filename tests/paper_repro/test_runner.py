@@ -49,6 +49,21 @@ def test_a_quick_run_leaves_the_committed_tables_alone(context, tmp_path):
     assert (tmp_path / "work/toy/quick/results/squares.csv").exists()
 
 
+def test_a_table_with_the_papers_figures_is_printed_before_the_run_ends(context, capsys):
+    def stopped(context):
+        context.write_table("runs", [{"seed": 0, "auc": 0.5}])
+        context.write_table("table1", [{"Source": "paper", "AUC": None}, {"AUC": 1 / 3}])
+        context.write_table("table2", iter([{"Rows, paper": 5, "Rows, here": 6}]))
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        context().execute(stopped)
+    assert capsys.readouterr().out == (
+        "toy: table1\nSource  AUC\npaper\n        0.333333\n\n"
+        "toy: table2\nRows, paper  Rows, here\n5            6\n\n"
+    )
+
+
 def test_absent_data_is_named(context, monkeypatch):
     monkeypatch.delenv("SCIFOREST_DATA", raising=False)
     with pytest.raises(MissingData, match=r"get a\.gz from its archive.*set SCIFOREST_DATA"):
