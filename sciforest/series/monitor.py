@@ -44,7 +44,7 @@ class Monitor:
         The column of date-times. Without one, rows are judged by their values alone.
     by : str or None
         The column that tells interleaved series apart, such as a host's name.
-    stream : StreamingAMCIForest or None
+    stream : sciforest.StreamingAMCIForest or None
         Judges the values of the other columns, and its `contamination` sets the threshold.
 
     Examples
