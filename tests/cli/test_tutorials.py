@@ -57,6 +57,7 @@ def test_commands_print_what_the_page_shows(page, tmp_path):
         result = subprocess.run(
             ["bash", "-o", "pipefail", "-c", prelude + command],
             cwd=tmp_path,
+            env=os.environ | {"COLUMNS": "120"},  # a narrower terminal gets fewer reasons
             capture_output=True,
             text=True,
             check=False,
