@@ -11,7 +11,8 @@ from sciforest.reference import tree as reference
 from sciforest.reference.blame import WITNESS_ONE_IN
 from sciforest.storage.tags import require, require_array, stored
 
-_MAX_LEAVES = 2**30 - 1
+_MAX_LEAVES = 2**28  # tens of gigabytes
+_MOST_DEEP_ROWS = 2**15
 _SMALL_HEIGHTS = np.array([reference.c(m) for m in range(257)])
 
 
@@ -37,6 +38,11 @@ class Forest:
         t, psi = recipe.t, min(recipe.psi, n_rows)
         if t * psi > _MAX_LEAVES:
             raise ValueError(f"n_estimators x max_samples is {t * psi}; the limit is {_MAX_LEAVES}")
+        if recipe.tau and not recipe.fair and psi > _MOST_DEEP_ROWS:
+            raise ValueError(
+                f"max_samples is {psi:,} rows, and the limit for SCiForest's trees is "
+                f"{_MOST_DEEP_ROWS:,}: each would take many minutes. The paper uses 256"
+            )
         growth = backend.grow(recipe._replace(psi=psi), take, n_rows, seed)
         return cls(growth.X.shape[1], recipe.acceptable_range, **growth.arrays), growth
 

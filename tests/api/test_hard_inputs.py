@@ -242,3 +242,12 @@ def test_ties_at_the_contamination_cut_are_reported(make):
     rows = np.repeat(X[:4], 75, axis=0)
     with pytest.warns(UserWarning, match="rows tie at the threshold"):
         make().set_params(contamination=0.1).fit(rows)
+
+
+def test_forests_that_would_never_finish_are_refused():
+    from sciforest import SCiForest
+
+    rows = np.random.default_rng(0).normal(size=(40_000, 2))
+    for forest in SCiForest(max_samples=1.0), SCiForest(4_000_000):
+        with pytest.raises(ValueError, match="the limit"):
+            forest.fit(rows)

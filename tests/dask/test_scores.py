@@ -106,3 +106,11 @@ def test_mistakes_show_before_anything_is_computed(frame):
         anomaly_score(model, da.ones((9, 2)))
     with pytest.raises(TypeError, match="does not support list"):
         anomaly_score([], data)
+
+
+def test_filtering_after_set_index(X):
+    frame = pd.DataFrame(X[:300]).add_prefix("x")
+    model = IForest(random_state=0).fit(frame)
+    data = dd.from_pandas(frame.assign(i=np.arange(300)[::-1]), npartitions=3).set_index("i")
+    kept = data[anomaly_score(model, data) > model.threshold_].compute()
+    assert sorted(299 - kept.index) == np.flatnonzero(model.predict(frame) == -1).tolist()
