@@ -32,7 +32,7 @@ from sciforest.forests.methods import FairCutMethod, IForestMethod, SCiForestMet
 from sciforest.reference.blend import calibration
 
 _LISTED_TAIL = 3  # a listed member's z at its 97.5th percentile is at least this
-_CONSENSUS = 0.4
+_CONSENSUS = 0.35
 
 
 class _AnyIForest(IForestMethod):

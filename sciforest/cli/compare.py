@@ -12,6 +12,7 @@ from sciforest.jobs.options import Input
 from sciforest.methods import METHODS
 
 _TABLE_OPTIONS = [*ColumnOptions.__annotations__, *ReadOptions.__annotations__, "per_attack"]
+_TABLE_OPTIONS = [name for name in _TABLE_OPTIONS if name not in ("by", "no_context")]
 
 
 def _methods(_context: click.Context, _option: click.Parameter, lists: list[str]) -> list[str]:

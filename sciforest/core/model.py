@@ -109,10 +109,9 @@ class Model(Saved):
 
     def score(self, X: Any, backend: Backend = COMPILED) -> np.ndarray:
         encoder, scorer = self.encoder, self.scorer
-        if self.verdicts:
+        if known := self.verdicts:
             scores = replace(self, verdicts=None).score(X, backend)
-            ordinary = self.calibration.threshold(0.5) if self.calibration else 0.7 * self.threshold
-            return self.heeding(X, scores, min(ordinary, self.threshold), self.threshold, backend)
+            return self.heeding(X, scores, known.ordinary, known.threshold, backend)
         cells: Any = X.data if type(X) is Table and encoder.schema.names is None else X
         if not scorer.uses_blas and encoder.is_encoded(cells, backend):
             return scorer.score(Encoded(cells, encoder), backend)
@@ -136,7 +135,10 @@ class Model(Saved):
             )
         if not source.n_rows:
             return self
-        known = self.verdicts or Verdicts.none(self.encoder)
+        ordinary = self.calibration.threshold(0.5) if self.calibration else 0.7 * self.threshold
+        known = self.verdicts or Verdicts.none(
+            self.encoder, min(ordinary, self.threshold), self.threshold
+        )
         return replace(self, verdicts=known.adding(source.take(ALL), said.astype(bool)))
 
     def blame(self, X: Any, backend: Backend = COMPILED) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from sciforest._kernels import load
 from sciforest.backends import Backend
 from sciforest.core import parameters
+from sciforest.data.source import Source
 from sciforest.detectors.base import Measure, Measured, PointDetector
 from sciforest.detectors.training import SMALLEST, Training, require_bounded
 from sciforest.reference import hbos
@@ -68,6 +69,10 @@ class HBOS(PointDetector):
     n_bins: int | None = None
     _: KW_ONLY
     bins: str = "static"
+
+    def _is_refitted(self, source: Source) -> bool:
+        """Fewer rows would get fewer bins, and so lower scores."""
+        return False
 
     def measure(self, training: Training) -> Measured:
         Z, copies, n = training.points, training.copies, len(training.point_of_row)

@@ -1,14 +1,20 @@
 """In-degree in the nearest-neighbour graph."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from sciforest.backends import Backend
+from sciforest.core.method import Learned
 from sciforest.detectors.base import Measured
 from sciforest.detectors.graph import Graph
 from sciforest.detectors.neighbors import NeighborDetector, Neighbors
 from sciforest.detectors.training import SMALLEST
 from sciforest.reference.neighbours import TIE, odin
 from sciforest.storage.tags import require, stored
+
+_MOST_TIED = 0.04
 
 
 @stored("odin")
@@ -52,6 +58,17 @@ class ODIN(NeighborDetector):
     """
 
     method_name, keeps = "odin", InDegree
+
+    def learn(self, X: Any, every_row: bool = True) -> Learned:
+        """No score is above 0, so rows that tie there are flagged unless they are commonplace."""
+        model, *scores = super().learn(X, every_row)
+        if (
+            self.is_automatic
+            and model.threshold >= 0
+            and model.p_value(np.zeros(1))[0] <= _MOST_TIED
+        ):
+            model = replace(model, threshold=-0.5 / self.n_neighbors)
+        return Learned(model, *scores)
 
     def measure_graph(self, graph: Graph, k: int) -> Measured:
         radii = np.maximum(graph.radii(k, self.engine), SMALLEST)

@@ -10,7 +10,9 @@ _ANOMALOUS = {"true", "t", "yes", "y", "anomaly", "anomalous", "outlier", "attac
 _MAX_LABELS = 1000
 
 
-def read_labels(table: FileTable, column: FileColumn, normal: str | None = None) -> np.ndarray:
+def read_labels(
+    table: FileTable, column: FileColumn, normal: str | None = None, is_strict: bool = False
+) -> np.ndarray:
     """For each row, 1 for an anomaly, 0 for normal or -1 for unknown."""
     places: dict[str, int] = {}
     parts = []
@@ -19,6 +21,12 @@ def read_labels(table: FileTable, column: FileColumn, normal: str | None = None)
         parts.append(np.array([places.setdefault(t, len(places)) for t in texts], np.int32)[codes])
         if len(places) > _MAX_LABELS:
             break
+    known = _NORMAL | _ANOMALOUS | MISSING_WORDS | {"0", "1"}
+    if is_strict and not normal and (odd := [t for t in places if _meaning(t) not in known]):
+        raise ValueError(
+            f"{table.name}: {odd[0][:40]!r} in {column.name!r} is no verdict. Write yes or no, "
+            "leave the cell empty, or name the word for a normal row with --normal-label"
+        )
     where = f"{table.name}: cannot tell which rows the column {column.name!r}"
     return np.array(meanings_of(list(places), normal, where), np.int8)[np.concatenate(parts)]
 

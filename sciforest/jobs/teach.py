@@ -34,7 +34,7 @@ def teach(source: Input, model: str, dismiss: Sequence[int] = (), say: Say = sil
         for group in dismiss:
             verdicts[some_of(_members(table, group), _GROUP_ROWS)] = 0
         if label:
-            own = read_labels(table, label, choosing.normal_label)
+            own = read_labels(table, label, choosing.normal_label, is_strict=True)
             verdicts = np.where(own < 0, verdicts, own)
         if not len(rows := np.flatnonzero(verdicts >= 0)):
             raise ValueError(f"{table.name} holds no verdicts")

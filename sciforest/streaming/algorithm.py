@@ -248,7 +248,7 @@ class Stream(AMCIForestMethod):
                 calibration,
             )
             arrivals = memory.arrival[learned][spread_rows(len(learned), len(scores))]
-            recent = scores[arrivals >= n_seen - self.window_size]
+            recent = scores[arrivals >= n_seen - (n_seen // 6 if as_normal else self.window_size)]
             judged = (memory.arrival >= since) & (memory.scores > 0) & ~memory.in_burst
             trees = model.scorer.trees  # type: ignore[attr-defined]
             hindsight = hindsight_of(memory.scores[judged])

@@ -64,3 +64,19 @@ def test_a_dismissed_category_does_not_excuse_another():
 def test_unclear_verdicts_are_refused(model, verdicts):
     with pytest.raises(ValueError, match="is_anomaly"):
         model.teach(rows(2, 1), verdicts)
+
+
+def test_confirming_every_alert_floods_nothing_and_the_rate_can_still_be_set(model):
+    X = rows(2000, 0)
+    alerts = X[model.predict(X) == -1]
+    assert flagged(model.teach(alerts, [True] * len(alerts)), X) < 0.08
+    assert flagged(model.set_threshold(X, 0.01), X) == pytest.approx(0.01, abs=0.002)
+
+
+def test_dismissing_rows_for_a_flag_excuses_no_row_without_it():
+    def with_flag(X, flag):
+        return np.column_stack([X, np.full(len(X), flag)])
+
+    model = Blend(random_state=0).fit(with_flag(rows(2000, 0), 0))
+    model.teach(with_flag(rows(20, 1, 0), 1), [False] * 20)
+    assert flagged(model, with_flag(rows(50, 2, 0), 0)) == 1

@@ -241,7 +241,7 @@ def test_a_late_error_leaves_the_old_output(run, log, save, monkeypatch):
 @pytest.mark.parametrize("name", ["anomaly-free", "valve1-0", "valve2-0"])
 def test_pump_recordings_work_as_they_are(run, name):
     path = Path(os.environ["SCIFOREST_DATA"], "streams", f"skab-{name}.csv")
-    run("score", str(path), "-o", "out.csv")
+    run("score", str(path), "-o", "out.csv", "--no-context")
     before = rows_of(path, delimiter=";")
     assert [row[:-8] for row in rows_of("out.csv", delimiter=";")] == before
     X = np.array([row[1:9] for row in before[1:]], float)

@@ -31,6 +31,10 @@ def test_a_refused_lesson_leaves_the_model(run, log, save):
     run("fit", save(log), "--model", "m.npz")
     before = scored(run), Path("m.npz").read_bytes()
     result = run("teach", "out.csv", "--model", "m.npz", "--dismiss", "99", fails=True)
+    assert (
+        "is no verdict"
+        in run("teach", "log.csv", "--model", "m.npz", "--label", "when", fails=True).stderr
+    )
     assert "no row in group 99" in result.stderr and Path("m.npz").read_bytes() == before[1]
 
 

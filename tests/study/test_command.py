@@ -125,7 +125,7 @@ def test_intrusion_files_need_no_options(compare):
         ("--label kind --grid max_samples=0", "every detector failed"),
         ("--label kind --store t.csv", "it is an input"),
         ("--label kind -o t.csv", "it is an input"),
-        ("--label kind -o s.csv --store s.csv", "it is the result store"),
+        ("--label kind -o s.csv --store s.csv", "name the same file"),
         ("--label kind --jobs 0", "give 1 or more"),
     ],
 )
