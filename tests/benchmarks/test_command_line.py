@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import sciforest
@@ -45,12 +46,25 @@ else:
     table.to_csv(output, index=False)
 """
 PEER = "pandas and scikit-learn"
+FAST_SCRIPT = """
+import os, sys
+source, output, jobs = sys.argv[1:]
+os.environ["POLARS_MAX_THREADS"] = jobs
+import polars as pl
+from coniferest.isoforest import IsolationForest
+
+table = pl.read_csv(source)
+X = table.to_numpy(order="c")
+scores = -IsolationForest(n_jobs=int(jobs), random_seed=0).fit(X).score_samples(X)
+table.with_columns(anomaly_score=scores).write_csv(output)
+"""
+FAST_PEER = "polars and coniferest"
 
 
 def job(tool, source, output, jobs):
     """The command that reads, fits, scores and writes."""
-    if tool == PEER:
-        return [sys.executable, "-c", SCRIPT, source, output, jobs]
+    if script := {PEER: SCRIPT, FAST_PEER: FAST_SCRIPT}.get(tool):
+        return [sys.executable, "-c", script, source, output, jobs]
     return [*SCIFOREST, "score", source, "-o", output, "--method", tool, "--jobs", jobs]
 
 
@@ -194,3 +208,12 @@ def test_reading(benchmark, table_file, reader):
     with pd.option_context("mode.max_threads", 1):
         columns = benchmark.pedantic(read, (table_file,), rounds=2)
     assert len(list(columns)) == (SHAPES | CSV_SHAPES)[table_file.stem][1]
+
+
+@pytest.mark.parametrize("tool", ["iforest", "blend", FAST_PEER])
+@pytest.mark.parametrize("shape", [(200, 10), (1000, 2000), (1_000_000, 10)], ids=str)
+def test_two_threads(benchmark, tmp_path, shape, tool):
+    benchmark.group = f"command line, two threads: {shape}"
+    source, rows = tmp_path / "in.csv", np.random.default_rng(0).normal(size=shape).round(6)
+    pl.DataFrame(rows).write_csv(source)
+    benchmark.pedantic(peak_megabytes, job(tool, source, tmp_path / "out.csv", "2"), rounds=2)
