@@ -8,7 +8,7 @@ from sciforest.streaming.bursts import far_fence
 
 _FENCE_RATE = 0.03  # a burst is told by how far its share of rows past the fence exceeds this
 WANDERING_REFRESHES = 3  # one shift, even a gradual one, surprises fewer models in a row
-_WANDERING = 0.9  # new rows' paths are shorter than this share of the learned rows'
+_WANDERING = 0.8  # new rows' paths are shorter than this share of the learned rows'
 _FEWEST_SCORES = 128
 
 
