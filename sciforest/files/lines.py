@@ -7,7 +7,7 @@ import stat
 import sys
 import threading
 from contextlib import ExitStack, suppress
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue, SimpleQueue
 from typing import Any
 
 from sciforest.files.cells import MAX_LINE
@@ -41,7 +41,8 @@ class LineSource:
         )
         self._is_asked = False
         self._requests: SimpleQueue[bool] = SimpleQueue()
-        self._blocks: SimpleQueue[bytes | Exception] = SimpleQueue()
+        # A SimpleQueue waits for ever if a signal comes just as its time is up.
+        self._blocks: Queue[bytes | Exception] = Queue()
         # A thread does the waiting, since only some systems can put a time limit on a read.
         threading.Thread(target=self._serve, args=(path,), daemon=True).start()
 
