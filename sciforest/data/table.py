@@ -90,6 +90,13 @@ def spread_rows(n_rows: int, at_most: int) -> Rows:
     return bounds[:-1] + (_draws(at_most) * np.diff(bounds)).astype(np.intp)
 
 
+def golden_rows(n_rows: int, at_most: int) -> Rows:
+    """A bounded sample in golden-ratio steps, which the published configurations use."""
+    if n_rows <= at_most:
+        return ALL
+    return np.sort((np.arange(at_most) * 0.6180339887498949 % 1 * n_rows).astype(np.intp))
+
+
 @lru_cache(16)
 def _draws(count: int) -> np.ndarray:
     return np.random.default_rng(0).random(count)

@@ -12,6 +12,7 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 from sciforest._kernels import load
 from sciforest.backends import Backend
 from sciforest.core import parameters
+from sciforest.data.table import golden_rows
 from sciforest.detectors.base import Measure, Measured, ScaledDetector
 from sciforest.detectors.index import Found, Index
 from sciforest.detectors.training import SMALLEST, Training, require_bounded
@@ -196,23 +197,16 @@ def _k_means(
     return centroids, Index(centroids).search(points, 1)
 
 
-def _start_rows(n_rows: int, at_most: int) -> np.ndarray | slice:
-    """Golden-ratio steps. Any sample would do for a start; the reproductions ran with this one."""
-    if n_rows <= at_most:
-        return slice(None)
-    return np.sort((np.arange(at_most) * 0.6180339887498949 % 1 * n_rows).astype(np.intp))
-
-
 def _seeds(training: Training, K: int, seed: int) -> np.ndarray:
     """k-means++ and some passes on a sample, which leaves the whole table fewer passes to make."""
     points, copies = training.points, training.copies
-    rows = _start_rows(len(points), max(_SEED_ROWS, 16 * K))
+    rows = golden_rows(len(points), max(_SEED_ROWS, 16 * K))
     if isinstance(rows, np.ndarray):
         rows = np.union1d(rows, np.argpartition(copies, -K)[-K:])  # a pile must not be missed
     seeds = kmeans_plusplus(points[rows], K, sample_weight=copies[rows], random_state=seed)[0]
     if len(points) < 3 * _WARM_ROWS:
         return seeds
-    sample = training.point_of_row[_start_rows(len(training.point_of_row), _WARM_ROWS)]
+    sample = training.point_of_row[golden_rows(len(training.point_of_row), _WARM_ROWS)]
     # With the seeds among the rows, no cluster starts empty.
     moved = load().k_means(np.vstack([points[sample], seeds]), seeds, _WARM_PASSES)[1]
     return moved if len(moved) == K else seeds

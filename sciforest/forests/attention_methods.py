@@ -12,6 +12,7 @@ from sciforest.core.left_out import sample_as_new
 from sciforest.core.method import Grown
 from sciforest.data.encoding import Encoded
 from sciforest.data.source import Source, Subset
+from sciforest.data.table import golden_rows
 from sciforest.forests.attention import AttendedForest
 from sciforest.forests.clustered import ClusteredForest
 from sciforest.forests.discounts import Discounts
@@ -63,7 +64,7 @@ class AMIForestMethod(ForestMethod):
         return plain._replace(q=2, tau=10) if self.trees == "sciforest" else plain
 
     def grow_trees(self, source: Source, recipe: Recipe, seed: int) -> ClusteredForest:
-        scales = standardiser(source.sample(_SCALE_ROWS).X)
+        scales = standardiser(source.take(golden_rows(source.n_rows, _SCALE_ROWS)).X)
         forest = self._attended(source, None, recipe, scales, seed)
         no_centroids = np.empty((0, source.encoder.n_features))
         return ClusteredForest(recipe.psi, True, no_centroids, np.empty(0), (forest,), 1.0, True)
