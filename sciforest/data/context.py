@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sciforest._kernels import scalar
+from sciforest.data import clocks
 from sciforest.data.frames import as_text
 from sciforest.data.schema import read_as
 from sciforest.data.table import Table
@@ -133,9 +134,7 @@ def seconds(table: Table, name: str) -> np.ndarray:
         times = read_as("datetime", table, place)
     except ValueError:
         raise ValueError(f"column {name!r} must hold date-times or ISO 8601 text") from None
-    if times.dtype.kind != "M":
-        return np.full(table.n_rows, np.nan)
-    return (times.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+    return clocks.seconds(times) if times.dtype.kind == "M" else times  # or else all are gaps
 
 
 def keys_of(table: Table, by: str | None) -> list[str]:
