@@ -45,7 +45,7 @@ def draw_subsamples(uint64_t seed, Py_ssize_t n_trees, Py_ssize_t n_rows, Py_ssi
 
 
 cdef inline Py_ssize_t find_slot(int64_t* keys, Py_ssize_t slots, int64_t key) noexcept nogil:
-    cdef Py_ssize_t slot = (<uint64_t>key * STEP >> 32) & (slots - 1)
+    cdef Py_ssize_t slot = key & (slots - 1)  # stored keys are random as they are
     while keys[slot] != key and keys[slot] != -1:
         slot = (slot + 1) & (slots - 1)
     return slot
@@ -195,14 +195,15 @@ cdef class Grower:
     cdef bint random_cut(self, Py_ssize_t node, const int64_t* rows, Py_ssize_t m) noexcept nogil:
         """iForest's split. False leaves the node a leaf."""
         cdef int32_t j
-        cdef Py_ssize_t i
-        cdef double low = INFINITY, high = -INFINITY, total = 0, p
+        cdef Py_ssize_t i, d = self.X.shape[1]
+        cdef double low = INFINITY, high = -INFINITY, total = 0, p, y
         if m <= 1 or not self.varying_attributes(node, rows, m, &j):
             return False
+        cdef const double* column = &self.X[0, j]
+        cdef double* Y = &self.lanes[0, 0]
         for i in range(m):
-            low = min(low, self.X[rows[i], j])
-            high = max(high, self.X[rows[i], j])
-            total += self.X[rows[i], j]
+            y = Y[i] = column[rows[i] * d]
+            low, high, total = min(low, y), max(high, y), total + y
         p = low + uniform(&self.stream) * (high - low)
         self.split[node] = p if low < p <= high else high
         self.limit[node] = high - low
@@ -215,7 +216,7 @@ cdef class Grower:
         self, Py_ssize_t node, const int64_t* rows, Py_ssize_t m
     ) noexcept nogil:
         """The best of tau hyperplanes, LANES at a time. False leaves the node a leaf."""
-        cdef Py_ssize_t tried = 0, active, n_terms = 0, lane, term
+        cdef Py_ssize_t tried = 0, active, n_terms = 0, lane, term, i
         cdef double best_gain = -INFINITY
         cdef double widening = max(1.0, RANGE_ROWS / m) if self.fair else 1
         cdef Cuts cuts
@@ -245,7 +246,16 @@ cdef class Grower:
                         self.attributes[node, term] = self.lane_attributes[lane, term]
                         self.weights[node, term] = self.lane_weights[term, lane]
                         self.centres[node, term] = self.lane_centres[term, lane]
+        for i in range(m):
+            self.lanes[0, i] = self.projection(node, &self.X[rows[i], 0])
         return best_gain > -INFINITY
+
+    cdef inline double projection(self, Py_ssize_t node, const double* x) noexcept nogil:
+        cdef double y = self.weights[node, 0] * x[self.attributes[node, 0]]
+        cdef Py_ssize_t term
+        for term in range(1, self.q):
+            y += self.weights[node, term] * x[self.attributes[node, term]]
+        return y
 
     cdef void project(
         self, const int64_t* rows, Py_ssize_t m, Py_ssize_t term, Py_ssize_t active
@@ -269,17 +279,12 @@ cdef class Grower:
 
     cdef Py_ssize_t partition(self, Py_ssize_t node, int64_t* rows, Py_ssize_t m) noexcept nogil:
         """Move the left child's rows to the front. Order is kept, since sums depend on it."""
-        cdef const int32_t* Q = &self.attributes[node, 0]
-        cdef const double* weights = &self.weights[node, 0]
+        cdef const double* Y = &self.lanes[0, 0]  # the split's projections
         cdef int64_t* right_rows = &self.right_rows[0]
-        cdef Py_ssize_t i, term, row, n_left = 0, q = self.q
-        cdef double y, p = self.split[node]
+        cdef Py_ssize_t i, n_left = 0
+        cdef double p = self.split[node]
         for i in range(m):
-            row = rows[i]
-            y = weights[0] * self.X[row, Q[0]]
-            for term in range(1, q):
-                y += weights[term] * self.X[row, Q[term]]
-            rows[n_left] = right_rows[i - n_left] = row
-            n_left += y < p
+            rows[n_left] = right_rows[i - n_left] = rows[i]
+            n_left += Y[i] < p
         memcpy(rows + n_left, right_rows, (m - n_left) * sizeof(int64_t))
         return n_left

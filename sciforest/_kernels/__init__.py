@@ -31,6 +31,7 @@ class Kernels:
         nearest = staticmethod(forests.nearest)
         k_means = staticmethod(forests.k_means)
 
+        extremes = staticmethod(points.extremes)
         is_within = staticmethod(points.is_within)
         distinct_rows = staticmethod(points.distinct_rows)
         screened_nearest = staticmethod(points.screened_nearest)

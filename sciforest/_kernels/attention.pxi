@@ -74,12 +74,13 @@ cdef class Attender:
 
     cdef Walker walker
     cdef const double[:, ::1] keys
-    cdef const int64_t[::1] key_of  # per node; empty if each tree has one key
+    cdef bint per_leaf  # or else each tree has one key
     cdef const double[::1] mean, deviation, w
     cdef double omega, epsilon
 
-    def __init__(self, attended, key_of):
-        self.walker, self.keys, self.key_of = attended.forest.walker, attended.keys, key_of
+    def __init__(self, attended):
+        self.walker, self.keys = attended.forest.walker, attended.keys
+        self.per_leaf = attended.per_leaf
         self.mean, self.deviation = attended.mean, attended.deviation
         self.omega, self.epsilon, self.w = attended.omega, attended.epsilon, attended.w
 
@@ -91,10 +92,10 @@ cdef class Attender:
         cdef Py_ssize_t i, j, d = self.keys.shape[1], stride = block.stride
         cdef const double* key = &self.keys[tree, 0]
         cdef double total
-        if self.key_of.shape[0] or rows < LANES:
+        if self.per_leaf or rows < LANES:
             for i in range(rows):
-                if self.key_of.shape[0]:
-                    key = &self.keys[self.key_of[~block.at[slot + i]], 0]
+                if self.per_leaf:
+                    key = &self.keys[~block.at[slot + i], 0]
                 total = 0
                 for j in range(d):
                     total += (Z[j * stride + i] - key[j]) * (Z[j * stride + i] - key[j])

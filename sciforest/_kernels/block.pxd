@@ -15,7 +15,7 @@ cdef struct Step:  # an inner node
     double split, limit
     double weight[2]  # further terms are read from the forest's own arrays
     int32_t attribute[2]
-    int32_t child[2]  # a step's number or, for a leaf, the bitwise complement of its node's
+    int32_t child[2]  # a step's number or, for a leaf, the complement of its number among them
 
 cdef struct Block:
     double* columns  # attribute j of row i is columns[j * stride + i]
@@ -24,6 +24,7 @@ cdef struct Block:
     Py_ssize_t width  # a power of two, at least `rows`; slot = tree * width + row
     int32_t at[SLOTS]  # as in Step.child
     int32_t edges[SLOTS]
+    uint16_t* labels  # room for a sweep's labels, and after them its edges
     uint16_t* queues  # QUEUES lists of rows, `stride` apart
     # The rows being swept, or NULL for all. Their values are packed, a column at a time as needed.
     const uint16_t* group
@@ -45,15 +46,16 @@ cdef inline int open_block(Block* block, Py_ssize_t n_rows, Py_ssize_t d, int co
     block.stride = 1 if n_rows == 1 else padded(min(block.capacity, n_rows)) + SWEEP_ROWS
     cdef Py_ssize_t cells = d * block.stride
     block.allocation = calloc(
-        64 + 8 * ((copies + 1) * cells + d) + 2 * (cells + QUEUES * block.stride), 1
+        72 + 8 * ((copies + 1) * cells + d) + 2 * (cells + (2 + QUEUES) * block.stride), 1
     )
     if not block.allocation:
         raise MemoryError
     block.columns = <double*>((<size_t>block.allocation + 63) & ~<size_t>63)
     block.packed = block.columns + copies * cells
-    block.packed_for = <int64_t*>(block.packed + cells)
-    block.ranks = <int16_t*>(block.packed_for + d)
-    block.queues = <uint16_t*>(block.ranks + cells)
+    block.ranks = <int16_t*>(block.packed + cells)
+    block.labels = <uint16_t*>(block.ranks + cells)
+    block.queues = block.labels + 2 * block.stride
+    block.packed_for = <int64_t*>((<size_t>(block.queues + QUEUES * block.stride) + 7) & ~<size_t>7)
     block.group, block.group_number = NULL, 0
     return 0
 

@@ -20,7 +20,7 @@ cdef double SEGMENT_SHARE = 0.35  # a segment ends where less than this of its r
 
 cdef struct Visit:
     int32_t at
-    int32_t mark  # its depth, or the label of the rows that reach it
+    int32_t depth
     int32_t* link  # where its parent points to it
 
 cdef struct Exit:
@@ -42,10 +42,10 @@ cdef class Layout:
     cdef int32_t[::1] node_of, roots
     cdef const int32_t[:, ::1] attributes
     cdef const double[:, ::1] weights
-    cdef double[::1] leaf_length  # per node: c(size), plus the depth when every edge counts
+    cdef double[::1] leaf_length  # per leaf: c(size), plus the depth when every edge counts
     # Tree t has the segments from first_segment[t] on, each after the one that leads to it.
-    # Segment s sweeps trunk[trunk_start[s]:trunk_start[s + 1]]. A row starts with label 0, and the
-    # k-th of those steps gives label k + 1 to rows it sends right. Each label has its exit.
+    # Segment s sweeps trunk[trunk_start[s]:trunk_start[s + 1]]. Its exits are labelled 0, 1, ...
+    # from left to right, and each step has the label of the first exit below it.
     cdef int64_t[::1] first_segment, trunk_start
     cdef int32_t[::1] trunk
     cdef uint16_t[::1] trunk_label
@@ -59,7 +59,7 @@ cdef class Layout:
         self.n_trees, self.n_columns = len(forest.n_nodes), forest.n_columns
         self.q, self.ranged = forest.weights.shape[1], forest.acceptable_range
         self.attributes, self.weights = forest.attributes, forest.weights
-        self.leaf_length = forest.unbuilt_heights()
+        self.leaf_length = forest.unbuilt_heights().compress(forest.right < 0)
         n_steps = len(forest.size) // 2 + 1  # enough, and never zero
         self.step_bytes = np.zeros(n_steps * sizeof(Step), np.uint8)
         self.steps = <Step*>&self.step_bytes[0]
@@ -73,16 +73,31 @@ cdef class Layout:
         self.exits = <Exit*>&self.exit_bytes[0]
         cdef unsigned char[::1] stack_bytes = np.empty(forest.n_nodes.max() * sizeof(Visit), "u1")
         cdef Visit* stack = <Visit*>&stack_bytes[0]
-        self.lay_out(forest.n_nodes, forest.size, forest.right, forest.split, forest.limit, stack)
+        leaf_of = np.cumsum(forest.right < 0, dtype=np.int32) - 1
+        self.lay_out(
+            forest.n_nodes, forest.size, forest.right, leaf_of, forest.split, forest.limit, stack
+        )
         # Ranking costs per column what it saves per tree.
         if not one_in and self.n_columns <= 2 * self.n_trees and self.is_axis_parallel():
             self.cut_trunks(forest.size, TRUNK_ONE_IN, 0, stack)
             self.ruler = Ruler()
             trunk = self.trunk[: self.trunk_start[self.n_trees]]
             if self.ruler.measure(self.steps, trunk, self.n_columns, self.ranged):
+                self.label_tests()
                 return
         self.ruler = None
         self.cut_trunks(forest.size, one_in or TRUNK_ONE_IN, 0 if one_in else SEGMENT_SHARE, stack)
+
+    cdef void label_tests(self) noexcept:
+        cdef Py_ssize_t tree, k, start, right
+        for tree in range(self.n_trees):
+            start = self.trunk_start[tree]
+            for k in range(start, self.trunk_start[tree + 1]):
+                right = self.next_places[k, 1]
+                right = right - MAX_TRUNK if right >= MAX_TRUNK else self.trunk_label[start + right]
+                self.ruler.tests[k].rise = right - self.trunk_label[k]
+                if k > start:
+                    self.ruler.tests[k].shift = self.trunk_label[k] - self.trunk_label[k - 1]
 
     cdef bint is_axis_parallel(self):
         """Every test is on one attribute, as it is. Only leaves have weight 0."""
@@ -93,7 +108,7 @@ cdef class Layout:
 
     cdef void lay_out(
         self, const int64_t[::1] n_nodes, const int32_t[::1] size, const int32_t[::1] right,
-        const double[::1] split, const double[::1] limit, Visit* stack,
+        const int32_t[::1] leaf_of, const double[::1] split, const double[::1] limit, Visit* stack,
     ) noexcept:
         """Turn the inner nodes into steps."""
         cdef Visit visit
@@ -108,8 +123,8 @@ cdef class Layout:
                 visit = stack[pending]
                 node = visit.at
                 if right[node] < 0:
-                    visit.link[0] = ~node
-                    self.leaf_length[node] += 0 if self.ranged else visit.mark
+                    visit.link[0] = ~leaf_of[node]
+                    self.leaf_length[leaf_of[node]] += 0 if self.ranged else visit.depth
                     continue
                 step = &self.steps[n_steps]
                 step.split, step.limit = split[node], limit[node]
@@ -119,8 +134,8 @@ cdef class Layout:
                 visit.link[0], self.node_of[n_steps] = n_steps, node
                 n_steps += 1
                 larger = size[root + right[node]] > size[node + 1]
-                stack[pending + 1 - larger] = Visit(node + 1, visit.mark + 1, &step.child[0])
-                stack[pending + larger] = Visit(root + right[node], visit.mark + 1, &step.child[1])
+                stack[pending + 1 - larger] = Visit(node + 1, visit.depth + 1, &step.child[0])
+                stack[pending + larger] = Visit(root + right[node], visit.depth + 1, &step.child[1])
                 steps_taken += size[node]
                 steps_to_larger += size[stack[pending + 1].at]
                 pending += 2
@@ -133,7 +148,8 @@ cdef class Layout:
         """Choose each tree's trunk and cut it into segments."""
         cdef int32_t entrances[QUEUES]
         cdef int32_t unread
-        cdef Py_ssize_t tree, pending, entered, n_queues, start, end, segment = 0, n_swept = 0
+        cdef Py_ssize_t tree, pending, entered, n_queues, start, end, label
+        cdef Py_ssize_t segment = 0, n_swept = 0
         cdef double rows, fewest
         cdef Visit visit
         cdef Exit* exit
@@ -145,13 +161,14 @@ cdef class Layout:
             end = n_swept + MAX_TRUNK
             while entered < n_queues:
                 stack[0], pending = Visit(entrances[entered], 0, &unread), 1
-                start, fewest = n_swept, -1
+                start, fewest, label = n_swept, -1, 0
                 while pending:
                     pending -= 1
                     visit = stack[pending]
-                    exit = &self.exits[start + segment + visit.mark]
+                    exit = &self.exits[start + segment + label]
                     exit[0] = Exit(visit.at, AT_LEAF if visit.at < 0 else TO_WALK)
-                    visit.link[0] = MAX_TRUNK + visit.mark
+                    visit.link[0] = MAX_TRUNK + label
+                    label += 1
                     if visit.at < 0:
                         continue
                     rows = size[self.node_of[visit.at]]
@@ -159,12 +176,13 @@ cdef class Layout:
                     if rows * one_in < size[0] or n_swept == end:
                         self.one_sweep = False
                     elif rows >= fewest:
-                        self.trunk[n_swept], self.trunk_label[n_swept] = visit.at, visit.mark
+                        label -= 1  # it is no exit after all
+                        self.trunk[n_swept], self.trunk_label[n_swept] = visit.at, label
                         visit.link[0], places = n_swept - start, &self.next_places[n_swept, 0]
                         n_swept += 1
                         children = self.steps[visit.at].child
-                        stack[pending] = Visit(children[0], visit.mark, places)
-                        stack[pending + 1] = Visit(children[1], n_swept - start, places + 1)
+                        stack[pending] = Visit(children[1], 0, places + 1)
+                        stack[pending + 1] = Visit(children[0], 0, places)
                         pending += 2
                     else:
                         self.one_sweep = False

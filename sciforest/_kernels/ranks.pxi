@@ -17,6 +17,7 @@ cdef enum:
 
 cdef struct RankTest:
     int32_t attribute
+    uint16_t shift, rise  # its label less the last test's; and its right child's less its own
     int16_t split  # rows of at least this rank go right
     int16_t low, high  # the acceptable range is low <= rank < high
 
@@ -52,18 +53,31 @@ cdef inline void rank_values(
         ranks[i] = LOWEST_RANK + below[i] + (thresholds[below[i]] <= values[i])
 
 
-cdef inline void sweep_ranks(
-    Counters labels, Counters edges, Ranks ranks, RankTest test, uint16_t label,
-    uint16_t right_label, Py_ssize_t rows, bint ranged,
+cdef inline uint16_t apply_test(
+    RankTest test, int16_t rank, uint16_t label, uint16_t* edges
 ) noexcept nogil:
-    """The rows at this node carry `label`; those that go right get `right_label`."""
-    cdef uint16_t here
+    """Labels come counted from the last test's, and leave counted from this one's.
+
+    Rows at this node then have 0. Any other's lies past the node's exits, or has wrapped round.
+    """
+    label -= test.shift
+    edges[0] += (label == 0) & (rank >= test.low) & (rank < test.high)
+    return max(label, <uint16_t>(test.rise & -<uint16_t>(rank >= test.split)))
+
+
+cdef inline void sweep_ranks(
+    Counters labels, Counters edges, Ranks ranks, Py_ssize_t stride, RankTest a, RankTest b,
+    Py_ssize_t rows, bint ranged,
+) noexcept nogil:
+    """Two tests to a pass, which halves the stores."""
+    cdef uint16_t label, counted
     cdef Py_ssize_t i
     for i in range(rows):
-        here = -<uint16_t>(labels[i] == label)
+        counted = 0
+        label = apply_test(a, ranks[a.attribute * stride + i], labels[i], &counted)
+        labels[i] = apply_test(b, ranks[b.attribute * stride + i], label, &counted)
         if ranged:
-            edges[i] += here & (ranks[i] >= test.low) & (ranks[i] < test.high)
-        labels[i] ^= here & -<uint16_t>(ranks[i] >= test.split) & (label ^ right_label)
+            edges[i] += counted
 
 
 @cython.final
@@ -78,7 +92,7 @@ cdef class Ruler:
     cdef bint measure(
         self, const Step* steps, const int32_t[::1] trunk, Py_ssize_t d, bint ranged
     ) except -1:
-        """False if some column has more thresholds than ranks can tell apart."""
+        """All but the labels. False if a column has more thresholds than ranks tell apart."""
         cdef Py_ssize_t k, j, at, per_step = 3 if ranged else 1, n = trunk.shape[0]
         cdef const Step* step
         self.starts = np.zeros(d + 1, np.int64)
@@ -111,7 +125,7 @@ cdef class Ruler:
         self.tests = <RankTest*>&self.test_bytes[0]
         for k in range(n):
             at, j = place[k], steps[trunk[k]].attribute[0]
-            self.tests[k] = RankTest(j, ranks[at], ranks[at + 1], ranks[at + 2])
+            self.tests[k] = RankTest(j, 0, 0, ranks[at], ranks[at + 1], ranks[at + 2])
         return True
 
     cdef inline void rank(

@@ -100,22 +100,25 @@ cdef class Walker(Layout):
         self, Block* block, Py_ssize_t start, Py_ssize_t n_steps, Counters labels, Counters edges
     ) noexcept nogil:
         cdef Py_ssize_t rows = padded(block.group_size), k, i
-        cdef RankTest test
+        cdef const RankTest* tests = self.ruler.tests + start
+        cdef RankTest second
         for i in range(rows):
             labels[i] = edges[i] = 0
-        for k in range(n_steps):
-            test = self.ruler.tests[start + k]
-            sweep_ranks(
-                labels, edges, block.ranks + test.attribute * block.stride, test,
-                self.trunk_label[start + k], k + 1, rows, self.ranged,
-            )
+        for k in range(0, n_steps, 2):
+            second = tests[k + 1] if k + 1 < n_steps else RankTest(0, 0, 0, 0, 0, 0)
+            if self.ranged:  # a literal lets the compiler drop the edges
+                sweep_ranks(labels, edges, block.ranks, block.stride, tests[k], second, rows, True)
+            else:
+                sweep_ranks(labels, edges, block.ranks, block.stride, tests[k], second, rows, False)
+        for i in range(rows if n_steps else 0):
+            labels[i] += self.trunk_label[start + n_steps - 1]
 
     cdef void sweep(
         self, Block* block, Py_ssize_t segment, Py_ssize_t slot, uint16_t** queue_ends
     ) noexcept nogil:
         """Take the block's group through a segment, and queue each row for what comes next."""
-        cdef uint16_t labels[BLOCK]
-        cdef uint16_t edges[BLOCK]
+        cdef uint16_t* labels = block.labels
+        cdef uint16_t* edges = labels + block.stride
         cdef Py_ssize_t n = block.group_size, start = self.trunk_start[segment], i, row
         cdef Py_ssize_t n_steps = self.trunk_start[segment + 1] - start
         cdef const Exit* exits = &self.exits[start + segment]
@@ -125,9 +128,10 @@ cdef class Walker(Layout):
             self.sweep_by_value(block, start, n_steps, labels, edges)
         else:
             self.sweep_by_rank(block, start, n_steps, labels, edges)
-        if self.one_sweep:
+        if self.one_sweep:  # then the exits are the leaves, in order
+            exit = exits[0]
             for i in range(n):
-                block.at[slot + i], block.edges[slot + i] = exits[labels[i]].at, edges[i]
+                block.at[slot + i], block.edges[slot + i] = exit.at - labels[i], edges[i]
             return
         for i in range(n):
             row, exit = group[i] if group else i, exits[labels[i]]
@@ -248,6 +252,21 @@ cdef class Walker(Layout):
     cdef inline double length(self, Block* block, Py_ssize_t slot) noexcept nogil:
         return block.edges[slot] + self.leaf_length[~block.at[slot]]
 
+    cdef inline void add_lengths(
+        self, Block* block, Py_ssize_t n_trees, double* totals
+    ) noexcept nogil:
+        """Add the lengths in the trees just descended, in their order."""
+        cdef const double* lengths = &self.leaf_length[0]
+        cdef const int32_t* at = block.at
+        cdef Py_ssize_t tree, i, width = block.width, paired = 0 if self.ranged else n_trees & -2
+        for tree in range(0, paired, 2):
+            for i in range(block.rows):
+                totals[i] = (totals[i] + lengths[~at[i]]) + lengths[~at[width + i]]
+            at += 2 * width
+        for tree in range(paired, n_trees):
+            for i in range(block.rows):
+                totals[i] += self.length(block, tree * width + i)
+
     cdef int open(self, Block* block, const double[:, ::1] X, int copies=1) except -1:
         if X.shape[1] != self.n_columns:
             raise ValueError(f"the forest has {self.n_columns} columns, the rows {X.shape[1]}")
@@ -266,12 +285,12 @@ cdef class Walker(Layout):
                 first_tree = 0
                 while first_tree < t:
                     n_trees = self.descend(&block, first_tree)
-                    for tree in range(first_tree, first_tree + n_trees):
+                    for tree in range(first_tree, first_tree + n_trees if per_tree else 0):
                         slot = (tree - first_tree) * block.width
-                        for i in range(block.rows if per_tree else 0):
+                        for i in range(block.rows):
                             lengths[(start + i) * t + tree] = self.length(&block, slot + i)
-                        for i in range(0 if per_tree else block.rows):
-                            lengths[start + i] += self.length(&block, slot + i)
+                    if not per_tree:
+                        self.add_lengths(&block, n_trees, &lengths[start])
                     first_tree += n_trees
                 for i in range(0 if per_tree else block.rows):
                     lengths[start + i] /= t

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from sciforest._kernels import load
 from sciforest.backends.compiled import Compiled
 from sciforest.backends.readable import Backend
 
@@ -16,3 +17,12 @@ def named(name: str, n_jobs: int | None = None) -> Backend:
 
 
 COMPILED = named("cython")
+
+
+def for_input() -> Backend:
+    """What checks the cells. The readable backend must also run where nothing is compiled."""
+    try:
+        load()
+    except ImportError:
+        return Backend()
+    return COMPILED

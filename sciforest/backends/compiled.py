@@ -26,8 +26,11 @@ _TASK_SIZE = 50_000  # subsample rows x hyperplane terms: some milliseconds of w
 class Compiled(Backend):
     is_reference = False
 
-    def is_within(self, X: np.ndarray, bounds: bytes, most_rows: int) -> bool:
-        return load().is_within(X, bounds, most_rows)
+    def extremes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return load().extremes(X)
+
+    def is_within(self, X: np.ndarray, bounds: bytes) -> bool:
+        return load().is_within(X, bounds)
 
     def grow(self, recipe: Recipe, take: Take, n_rows: int, seed: int) -> Growth:
         """Takes only the rows that it draws."""

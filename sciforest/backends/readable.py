@@ -58,9 +58,15 @@ class Backend:
 
     n_jobs: int | None = None
 
-    def is_within(self, X: np.ndarray, bounds: bytes, most_rows: int) -> bool:
-        """Whether a small array is sure to need no encoding. Only a shortcut."""
-        return False
+    def extremes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's lowest and highest value, but for gaps; inf and -inf if it has none."""
+        return np.fmin.reduce(X, initial=np.inf), np.fmax.reduce(X, initial=-np.inf)
+
+    def is_within(self, X: np.ndarray, bounds: bytes) -> bool:
+        """Whether X is laid out for the kernels, and between these lowest and highest doubles."""
+        low, high = np.frombuffer(bounds).reshape(2, -1)
+        is_laid_out = X.shape[1:] == low.shape and X.flags.c_contiguous
+        return is_laid_out and bool(((low <= X) & (high >= X)).all())
 
     def grow(self, recipe: Recipe, take: Take, n_rows: int, seed: int) -> Growth:
         X, (t, psi, _, q, tau, fair) = take(slice(None)), recipe

@@ -38,8 +38,8 @@ def fit_member(detector: Any, source: Source, seed: int) -> tuple[Member, np.nda
     """A fitted copy of the detector, and its scores for every row and for the sample as new."""
     detector = outside.seeded(clone(detector, safe=False), seed % 2**32)
     if isinstance(detector, Method):
-        model, scores, as_new = detector.learn(source)
-        return replace(Member.of(model), name=type(detector).__name__), scores, as_new
+        model, scores, calibrator = detector.learn(source)
+        return replace(Member.of(model), name=type(detector).__name__), scores, calibrator.as_new
     X = source.take(ALL).X
     scores = _usable(outside.fit_score(detector, X.copy()), detector)
     outside.anomaly_score(detector, X[:1].copy())  # one that cannot score new rows fails now

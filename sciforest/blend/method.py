@@ -14,13 +14,7 @@ from sciforest.blend.relations import FITTED_ROWS, fit_checks
 from sciforest.blend.tails import Tails
 from sciforest.blend.units import feature_units
 from sciforest.core import parameters
-from sciforest.core.left_out import (
-    SAMPLE_ROWS,
-    automatic_threshold,
-    by_refitting,
-    calibrate,
-    sample_rows,
-)
+from sciforest.core.left_out import SAMPLE_ROWS, Calibrator, by_refitting, sample_rows
 from sciforest.core.method import Grown, Method
 from sciforest.core.model import Scorer
 from sciforest.core.thresholds import LEAST_FINDING, MOST_FINDINGS, far_rows, finding_bar
@@ -90,8 +84,7 @@ class BlendMethod(Method):
         backend = self.engine
         whole_rows = mixture.join(raw).max(axis=0)
         plain = Unremarked(source)
-        by_rows = calibrate(mixture, plain.sample(SAMPLE_ROWS), whole_rows, backend)
-        line = automatic_threshold(mixture, plain, by_rows, backend)
+        line, _ = Calibrator(mixture, plain, source.n_rows, whole_rows, backend)()
 
         rows = source.sample(FITTED_ROWS)
         checks = fit_checks(rows)
@@ -159,7 +152,7 @@ class BlendMethod(Method):
             found = others(source)
             as_new = by_refitting(source, lambda rest, part: scores(others(rest), part))
         members += [Member(name, None, scorer) for name, scorer in found.items()]
-        raw = np.vstack([*(forest.as_new for forest in forests), as_new])
+        raw = np.vstack([*(forest.calibrator.as_new for forest in forests), as_new])
         mixture = Mixture(tuple(members), _scales(raw), _CONSENSUS)
         # SCiForest orders ordinary rows poorly, but is seldom wrong at the top of its ranking.
         own = mixture.scales[:, 0]

@@ -1,6 +1,8 @@
 """Score training rows as if they were new, and calibrate on them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from sciforest.data.table import spread_rows
 
 SAMPLE_ROWS = 2048
 _FEWEST_ROWS = 6  # with fewer, none can be spared
+# The sample's scores as new rows, or how to get them later from a source that has just the sample.
+LeftOut = np.ndarray | Callable[[Source], np.ndarray]
 
 
 def sample_rows(source: Source) -> np.ndarray:
@@ -50,14 +54,33 @@ def calibrate(scorer: Scorer, sample: Encoded, as_new: np.ndarray, backend: Back
     return Calibration.fit(as_new[~far_rows(sample.X, sample.encoder.is_measured)]).thinned()
 
 
-def automatic_threshold(
-    scorer: Scorer, source: Source, calibration: Calibration, backend: Backend
-) -> float:
-    """At the false-alarm rate. SCiForest peels a small table's own rows off sooner than new ones,
-    so those may raise it."""
-    threshold = calibration.threshold()
-    if source.n_rows > SAMPLE_ROWS or not scorer.slights_own_rows:
-        return threshold
-    sample = source.sample(SAMPLE_ROWS)
-    own = scorer.score(sample, backend)[~far_rows(sample.X, sample.encoder.is_measured)]
-    return max(threshold, float(np.quantile(own, 1 - 1.5 * FALSE_ALARM_RATE)))
+@dataclass
+class Calibrator:
+    """Finds a scorer's calibration and threshold, when they are first asked for."""
+
+    scorer: Scorer
+    source: Source  # the training rows, or only their sample
+    n_rows: int  # in training
+    left_out: LeftOut
+    backend: Backend
+    threshold: float | None = None  # if it is settled otherwise
+
+    @cached_property
+    def as_new(self) -> np.ndarray:
+        return self.left_out(self.source) if callable(self.left_out) else self.left_out
+
+    def __call__(self) -> tuple[float, Calibration]:
+        scorer, sample, threshold = self.scorer, self.source.sample(SAMPLE_ROWS), self.threshold
+        with scorer.limited_threads():
+            calibration = calibrate(scorer, sample, self.as_new, self.backend)
+            if threshold is None:
+                threshold = max(calibration.threshold(), self._own_threshold(sample))
+        return threshold, calibration
+
+    def _own_threshold(self, sample: Encoded) -> float:
+        """SCiForest peels a small table's own rows off sooner than new ones."""
+        if self.n_rows > SAMPLE_ROWS or not self.scorer.slights_own_rows:
+            return -np.inf
+        ordinary = ~far_rows(sample.X, sample.encoder.is_measured)
+        own = self.scorer.score(sample, self.backend)[ordinary]
+        return float(np.quantile(own, 1 - 1.5 * FALSE_ALARM_RATE))

@@ -1,7 +1,6 @@
 """The one way to fit: a method learns from a source of rows, and gives a model."""
 
 from abc import ABC, abstractmethod
-from contextlib import nullcontext
 from dataclasses import KW_ONLY, fields
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
@@ -9,9 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from sciforest import backends
-from sciforest.backends import threads
 from sciforest.core import parameters, thresholds
-from sciforest.core.left_out import SAMPLE_ROWS, automatic_threshold, by_refitting, calibrate
+from sciforest.core.left_out import SAMPLE_ROWS, Calibrator, LeftOut, by_refitting
 from sciforest.core.model import Model, Scorer, Settings
 from sciforest.data.frames import as_table
 from sciforest.data.source import LocalSource, Source, cut
@@ -24,7 +22,7 @@ class Grown(NamedTuple):
     """A scorer, and whatever growing it has already settled."""
 
     scorer: Scorer
-    as_new: np.ndarray | None = None  # the scores of `left_out.sample_rows`; else it is refitted
+    as_new: LeftOut | None = None  # without it, the method is refitted
     scores: np.ndarray | None = None  # of every row
     threshold: float | None = None  # for "auto", in place of the calibration's
 
@@ -32,7 +30,7 @@ class Grown(NamedTuple):
 class Learned(NamedTuple):
     model: Model
     scores: np.ndarray  # of every training row, if that was asked for
-    as_new: np.ndarray
+    calibrator: Calibrator
 
 
 @parameters.declared
@@ -57,16 +55,15 @@ class Method(ABC):
             self.check_size((source := X).n_rows, len(X.encoder.schema.kinds))
         else:
             self.check_size((table := as_table(X)).n_rows, table.n_columns)
-            source = LocalSource.fit(table)
+            source = own = LocalSource.fit(table)
         backend, n = self.engine, source.n_rows
         scorer, as_new, scores, threshold = self.grow(source)
         score = partial(scorer.score, backend=backend)
-        with threads.single_threaded_blas() if scorer.uses_blas else nullcontext():
+        with scorer.limited_threads():
             if as_new is None:
                 as_new = by_refitting(
                     source, lambda rest, part: self.grow(rest).scorer.score(part, backend)
                 )
-            calibration = calibrate(scorer, source.sample(SAMPLE_ROWS), as_new, backend)
             if every_row and scores is None:
                 scores = source.map(score, self.n_jobs)
             if not self.is_automatic:
@@ -75,10 +72,14 @@ class Method(ABC):
                     source.cut(score, rate, self.n_jobs) if scores is None else cut(scores, rate)
                 )
                 threshold = thresholds.at_rate(found, n, rate)
-        if threshold is None:
-            threshold = automatic_threshold(scorer, source, calibration, backend)
-        model = Model(self.settings, source.encoder, scorer, threshold, calibration)
-        return Learned(model, np.empty(0) if scores is None else scores, as_new)
+        # Calibration can wait, with its own copy of the sample. Another's source may not last.
+        kept = source if isinstance(X, Source) else own.copy_of_sample(SAMPLE_ROWS)
+        calibrator = Calibrator(scorer, kept, n, as_new, backend, threshold)
+        parts = self.settings, source.encoder, scorer
+        model = (
+            Model(*parts, *calibrator()) if kept is source else Model.pending(*parts, calibrator)
+        )
+        return Learned(model, np.empty(0) if scores is None else scores, calibrator)
 
     def check_parameters(self) -> None:
         if not self.is_automatic:

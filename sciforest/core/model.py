@@ -1,9 +1,10 @@
 """What learning gives: an immutable model, made of plain arrays."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -56,6 +57,10 @@ class Scorer(ABC):
     def check_columns(self, encoder: Encoder) -> None:
         require(self.n_features == encoder.n_features, "number of features")
 
+    def limited_threads(self) -> Any:
+        """A context in which `n_jobs` alone decides how many threads score."""
+        return threads.single_threaded_blas() if self.uses_blas else nullcontext()
+
     @abstractmethod
     def score(self, rows: Encoded, backend: Backend) -> np.ndarray:
         """One float per row; higher is more anomalous."""
@@ -107,13 +112,31 @@ class Model(Saved):
     context: Context | None = None  # after the last row, if the file was a series
     verdicts: Verdicts | None = None
 
+    @classmethod
+    def pending(
+        cls, settings: Settings, encoder: Encoder, scorer: Scorer, calibrator: Callable[[], Any]
+    ) -> Self:
+        """A model that gets its threshold and calibration when either is first read."""
+        model = cls.__new__(cls)
+        vars(model).update(settings=settings, encoder=encoder, scorer=scorer, later=calibrator)
+        return model
+
+    if not TYPE_CHECKING:  # or any attribute would pass for one
+
+        def __getattr__(self, name: str) -> Any:
+            own = vars(self)
+            if name in ("threshold", "calibration") and (calibrator := own.get("later")):
+                own["threshold"], own["calibration"] = calibrator()
+                own.pop("later", None)
+            return object.__getattribute__(self, name)
+
     def score(self, X: Any, backend: Backend = COMPILED) -> np.ndarray:
         encoder, scorer = self.encoder, self.scorer
         if known := self.verdicts:
             scores = replace(self, verdicts=None).score(X, backend)
             return self.heeding(X, scores, known.ordinary, known.threshold, backend)
         cells: Any = X.data if type(X) is Table and encoder.schema.names is None else X
-        if not scorer.uses_blas and encoder.is_encoded(cells, backend):
+        if not scorer.uses_blas and encoder.is_encoded(cells):
             return scorer.score(Encoded(cells, encoder), backend)
         return self.map(X, lambda rows: scorer.score(rows, backend), backend)
 
@@ -166,7 +189,7 @@ class Model(Saved):
             X = X.tocsr()  # a sparse matrix is filled in a chunk at a time
             parts = [self.map(X[rows], work, backend) for rows in threads.pieces(X.shape[0], size)]
             return np.concatenate(parts)
-        with threads.single_threaded_blas() if self.scorer.uses_blas else nullcontext():
+        with self.scorer.limited_threads():
             return self.source(X).map(work, backend.n_jobs)
 
     def check(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sciforest.backends import Backend
+from sciforest.backends import for_input
 from sciforest.backends.threads import FEWEST_SHARED_ROWS, pieces
 from sciforest.data.categories import Vocabulary
 from sciforest.data.schema import ENCODER_ROWS, Schema
@@ -189,22 +189,21 @@ class Encoder:
             return np.array([self.low - margin, self.high + margin])
 
     @cached_property
-    def _ordinary(self) -> tuple[np.ndarray, np.ndarray]:
+    def _ordinary(self) -> bytes:
         """Values between these need no filling, clipping or remark."""
-        return np.maximum(self.reach_bounds[0], -LARGEST), np.minimum(self.reach_bounds[1], LARGEST)
+        low, high = self.reach_bounds
+        return np.array([np.maximum(low, -LARGEST), np.minimum(high, LARGEST)]).tobytes()
 
-    @cached_property
-    def _plain_bounds(self) -> bytes | None:
-        plain = self.schema.all_numbers and not self._rescales
-        return np.array(self._ordinary).tobytes() if plain else None
-
-    def is_encoded(self, X: Any, backend: Backend) -> bool:
+    def is_encoded(self, X: Any) -> bool:
         """X is a small array that `encode` would leave as it is."""
         return (
             type(X) is np.ndarray
             and X.dtype is _FLOAT64
-            and (bounds := self._plain_bounds) is not None
-            and backend.is_within(X, bounds, FEWEST_SHARED_ROWS)
+            and X.ndim == 2
+            and len(X) <= FEWEST_SHARED_ROWS
+            and self.schema.all_numbers
+            and not self._rescales
+            and for_input().is_within(X, self._ordinary)
         )
 
     def encode(self, aligned: Table, rows: Rows) -> Encoded:
@@ -213,7 +212,7 @@ class Encoder:
         X = schema.features(aligned, rows)
         codes = schema.codes(aligned, rows) if len(schema.coded) else None
         tails = None if codes is None else schema.tails(codes)
-        if not self._rescales and _is_between(X, *self._ordinary):
+        if not self._rescales and for_input().is_within(X, self._ordinary):
             return Encoded(X, self, tails, codes=codes)
 
         def per_column(cells: np.ndarray) -> np.ndarray | None:
@@ -235,31 +234,18 @@ class Encoder:
 
 def extremes(schema: Schema, aligned: Table) -> tuple[np.ndarray, np.ndarray]:
     """Each feature's lowest and highest value, or NaN if it has none. Refuses infinities."""
-    low = high = np.full(len(schema.sources), np.nan)
-    for rows in pieces(aligned.n_rows, _chunk_rows(len(low))):
-        X = schema.features(aligned, rows)
-        low, high = np.fmin(low, _reduce(np.fmin, X)), np.fmax(high, _reduce(np.fmax, X))
-        if np.isinf(low).any() or np.isinf(high).any():
+    low, high = np.full((2, len(schema.sources)), [[np.inf], [-np.inf]])
+    for rows in pieces(aligned.n_rows, 8 * _chunk_rows(len(low))):
+        least, most = for_input().extremes(X := schema.features(aligned, rows))
+        low, high = np.minimum(low, least), np.maximum(high, most)
+        if low.min() == -np.inf or high.max() == np.inf:
             _refuse_infinities(X, aligned, rows, schema.sources)
-    return low, high
+    return np.where(low <= high, low, np.nan), np.where(low <= high, high, np.nan)
 
 
 def _chunk_rows(n_features: int) -> int:
     """Whole kernel blocks, few enough to stay in cache."""
     return 1024 * min(8, 128 // n_features) or 256
-
-
-def _reduce(ufunc: np.ufunc, X: np.ndarray) -> np.ndarray:
-    """Reduce over rows. Laying 32 of them end to end makes NumPy fast on narrow tables."""
-    if X.shape[1] < 64 and (groups := len(X) // 32) > 1:
-        folded = ufunc.reduce(X[: 32 * groups].reshape(groups, -1)).reshape(32, -1)
-        X = np.concatenate([folded, X[32 * groups :]])
-    return ufunc.reduce(X)
-
-
-def _is_between(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:
-    least, most = (_reduce(np.minimum, X), _reduce(np.maximum, X)) if len(X) > 256 else (X, X)
-    return np.count_nonzero((low <= least) & (high >= most)) == least.size
 
 
 def _refuse_infinities(X: np.ndarray, table: Table, rows: Rows, sources: np.ndarray) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sciforest.data.categories import Vocabulary
 from sciforest.data.clocks import Clock, seconds, spelled_times
-from sciforest.data.table import Column, Rows, Table, Text, describe, spread_rows
+from sciforest.data.table import Column, Rows, Table, Text, describe, rows_of, spread_rows
 from sciforest.storage.tags import require, stored
 
 ENCODER_ROWS = 1024  # clocks, medians and spreads come from this many
@@ -100,7 +100,7 @@ class Schema:
     def features(self, aligned: Table, rows: Rows) -> np.ndarray:
         """Rows x features as float64, with gaps still NaN."""
         if isinstance(aligned.data, np.ndarray):
-            return np.ascontiguousarray(aligned.data[rows], np.float64)
+            return np.ascontiguousarray(rows_of(aligned.data, rows), np.float64)
         parts: list[np.ndarray] = []
         for column, coder in zip(aligned.data, self.coders, strict=True):
             values = np.asarray(column[rows])

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -108,6 +109,11 @@ class LocalSource(Source):
     @classmethod
     def fit(cls, table: Table, min_neighbors: int = 0) -> Self:
         return cls(*Encoder.fit(table), min_neighbors)
+
+    def copy_of_sample(self, at_most: int) -> "LocalSource":
+        """It shares no memory with the table."""
+        sample = self.table.rows(spread_rows(self.n_rows, at_most))
+        return LocalSource(self.encoder, deepcopy(sample) if sample is self.table else sample)
 
     @property
     def n_rows(self) -> int:

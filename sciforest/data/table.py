@@ -47,9 +47,8 @@ class Table:
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
         if n_rows == self.n_rows and isinstance(rows, slice):
             return self
-        data = (
-            self.data[rows] if isinstance(self.data, np.ndarray) else [c[rows] for c in self.data]
-        )
+        whole = self.data
+        data = rows_of(whole, rows) if isinstance(whole, np.ndarray) else [c[rows] for c in whole]
         return Table(data, n_rows, self.n_columns, self.names)
 
     @staticmethod
@@ -65,6 +64,11 @@ class Table:
 
     def describe(self, j: int) -> str:
         return describe(self.names, j)
+
+
+def rows_of(X: np.ndarray, rows: Rows) -> np.ndarray:
+    """`X[rows]`. `take` is far faster on short rows, but would first copy a strided array whole."""
+    return X[rows] if isinstance(rows, slice) or not X.flags.c_contiguous else X.take(rows, axis=0)
 
 
 def _joined(parts: list[Any]) -> Column:

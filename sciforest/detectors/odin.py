@@ -61,14 +61,14 @@ class ODIN(NeighborDetector):
 
     def learn(self, X: Any, every_row: bool = True) -> Learned:
         """No score is above 0, so rows that tie there are flagged unless they are commonplace."""
-        model, *scores = super().learn(X, every_row)
+        model, scores, calibrator = super().learn(X, every_row)
         if (
             self.is_automatic
             and model.threshold >= 0
             and model.p_value(np.zeros(1))[0] <= _MOST_TIED
         ):
             model = replace(model, threshold=-0.5 / self.n_neighbors)
-        return Learned(model, *scores)
+        return Learned(model, scores, calibrator)
 
     def measure_graph(self, graph: Graph, k: int) -> Measured:
         radii = np.maximum(graph.radii(k, self.engine), SMALLEST)

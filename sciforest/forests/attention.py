@@ -52,8 +52,7 @@ class AttendedForest:
     @cached_property
     def attender(self) -> Any:
         """The forest laid out for the Cython backend."""
-        is_leaf = self.forest.right < 0 if self.per_leaf else np.empty(0, bool)
-        return load().Attender(self, np.cumsum(is_leaf, dtype=np.int64) - 1)
+        return load().Attender(self)
 
     def weights(self, X: np.ndarray, backend: Backend) -> np.ndarray:
         """α, rows x trees."""

@@ -11,7 +11,7 @@ from sciforest.core import parameters
 from sciforest.core.left_out import sample_as_new
 from sciforest.core.method import Grown
 from sciforest.data.encoding import Encoded
-from sciforest.data.source import Source, Subset
+from sciforest.data.source import Source
 from sciforest.data.table import golden_rows
 from sciforest.forests.attention import AttendedForest
 from sciforest.forests.clustered import ClusteredForest
@@ -55,9 +55,10 @@ class AMIForestMethod(ForestMethod):
         trees = self.grow_trees(source, recipe, seed)
         paths = Paths(trees, Discounts(recipe.psi, recipe.acceptable_range))
         # No tree can be left out of the attention, but from here on few have seen any one row.
-        if source.n_rows < 8 * recipe.psi or isinstance(source, Subset):
+        if source.n_rows < 8 * recipe.psi:
             return Grown(paths)
-        return Grown(paths, paths.score(sample_as_new(source), self.engine))
+        backend = self.engine
+        return Grown(paths, lambda sample: paths.score(sample_as_new(sample), backend))
 
     def recipe(self, psi: int, n_features: int) -> Recipe:
         plain = Recipe(int(self.n_estimators), psi, bool(self.acceptable_range))

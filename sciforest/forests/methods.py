@@ -2,15 +2,16 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from sciforest.backends.readable import Recipe
+from sciforest.backends.readable import Backend, Recipe
 from sciforest.core import parameters
-from sciforest.core.left_out import sample_as_new, sample_rows
+from sciforest.core.left_out import SAMPLE_ROWS, by_refitting, sample_as_new, sample_rows
 from sciforest.core.method import Grown, Method
-from sciforest.data.source import Source, Subset
+from sciforest.data.source import Source
 from sciforest.forests.discounts import Discounts
 from sciforest.forests.forest import Forest
 from sciforest.forests.paths import Paths
@@ -21,6 +22,19 @@ def subsample_size(max_samples: Any, n_rows: int) -> int:
     if isinstance(max_samples, float):
         return max(3, int(parameters.number("max_samples as a share", max_samples, 0, 1) * n_rows))
     return min(n_rows, parameters.integer("max_samples", max_samples, 3))
+
+
+def _out_of_bag(
+    paths: Paths, subsamples: np.ndarray, rows: np.ndarray, backend: Backend, source: Source
+) -> np.ndarray:
+    """The scores of the sample, which are these `rows`, by the trees that lacked each."""
+    sample, is_drawn = sample_as_new(source), np.isin(subsamples, rows)
+    lacked = np.ones((len(rows), len(subsamples)), bool)
+    order = np.argsort(drawn := subsamples[is_drawn])  # a search is far faster in order
+    lacked[rows.searchsorted(drawn[order]), np.nonzero(is_drawn)[0][order]] = False
+    lacked[~lacked.any(axis=1)] = True
+    lengths = np.einsum("ij,ij->i", backend.path_lengths(paths.trees, sample.X), lacked)  # type: ignore[arg-type]
+    return paths.from_lengths(lengths / lacked.sum(axis=1), sample)
 
 
 @parameters.declared
@@ -53,19 +67,23 @@ class ForestMethod(Method):
         source.encoder.refuse_overflowing_range(self.title)
 
     def grow_paths(self, source: Source, recipe: Recipe, seed: int) -> Grown:
-        n, backend = source.n_rows, self.engine
-        forest, growth = Forest.grow(recipe, lambda at: source.take(at).X, n, seed, backend)
-        paths = Paths(forest, Discounts(recipe.psi, self.sees_far_values(recipe)))
-        if n < 2 * recipe.psi or isinstance(source, Subset):  # too few trees lack any one row
-            return Grown(paths)
-        rows, sample = sample_rows(source), sample_as_new(source)
-        places = rows.searchsorted(growth.subsamples).clip(0, len(rows) - 1)
-        trees, draws = np.nonzero(rows[places] == growth.subsamples)
-        lacked = np.ones((len(rows), recipe.t), bool)
-        lacked[places[trees, draws], trees] = False
-        lacked[~lacked.any(axis=1)] = True
-        lengths = np.einsum("ij,ij->i", backend.path_lengths(forest, sample.X), lacked)
-        return Grown(paths, paths.from_lengths(lengths / lacked.sum(axis=1), sample))
+        # What waits for the calibration must hold neither the estimator nor the caller's rows.
+        backend, max_samples, ranged = self.engine, self.max_samples, self.sees_far_values(recipe)
+
+        def grown(rows: Source) -> tuple[Paths, np.ndarray]:
+            own = recipe._replace(psi=subsample_size(max_samples, rows.n_rows))
+            forest, growth = Forest.grow(
+                own, lambda at: rows.take(at).X, rows.n_rows, seed, backend
+            )
+            return Paths(forest, Discounts(own.psi, ranged)), growth.subsamples
+
+        def refitted(whole: Source) -> np.ndarray:
+            return by_refitting(whole, lambda rest, part: grown(rest)[0].score(part, backend))
+
+        paths, subsamples = grown(source)
+        if source.n_rows < 2 * recipe.psi:  # too few trees lack any one row
+            return Grown(paths, refitted if source.n_rows <= SAMPLE_ROWS else None)
+        return Grown(paths, partial(_out_of_bag, paths, subsamples, sample_rows(source), backend))
 
     def sees_far_values(self, recipe: Recipe) -> bool:
         return recipe.acceptable_range

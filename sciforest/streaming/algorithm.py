@@ -235,10 +235,9 @@ class Stream(AMCIForestMethod):
         if len(columns):
             forest = self.forest(child_seed(state.seed, n_seen))
             source = LocalSource.fit(memory.columns.unpack(values, columns))
-            paths, as_new, *_ = forest.grow(source)
-            if as_new is None:  # no refitting: the scores of the rows to come correct for that
-                as_new = paths.score(sample_as_new(source), self.engine)
-            scores = as_new
+            paths = forest.grow(source).scorer
+            # No refitting, even for few rows: the scores of the rows to come correct for that.
+            scores = paths.score(sample_as_new(source), self.engine)
             calibration = calibrate(paths, source.sample(SAMPLE_ROWS), scores, self.engine)
             model = Model(
                 forest.settings,

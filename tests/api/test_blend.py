@@ -152,6 +152,7 @@ def test_listed_members_explain_and_survive_a_file(tmp_path):
 )
 def test_a_file_whose_parts_do_not_fit_is_refused(spoil, tmp_path):
     model = Blend(n_estimators=1).fit(X)
+    assert model.threshold_ > 0
     spoil(model.model_.scorer)
     model.save(tmp_path / "model.npz")
     with pytest.raises(ModelFileError):

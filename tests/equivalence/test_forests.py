@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 from sciforest import FairCutForest, IForest, SCiForest
+from sciforest.backends import COMPILED, Backend
 from sciforest.reference.sciforest import sciforest
 from sciforest.reference.tree import anomaly_score, expected_path_length
 
@@ -141,3 +142,17 @@ def test_large_subsample():
     lengths = model.path_lengths(X)
     assert lengths.max() > 1000
     assert_array_equal(model.set_params(backend="python").path_lengths(X[:30]), lengths[:30])
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (7, 3), (1000, 3), (129, 16), (40, 17), (5, 300)], ids=str
+)
+def test_same_extremes_and_bounds(shape):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random(shape) < 0.3, np.nan, rng.normal(size=shape))
+    assert_array_equal(COMPILED.extremes(X), Backend().extremes(X))
+    bounds = np.array(COMPILED.extremes(full := np.nan_to_num(X))).tobytes()
+    for backend in COMPILED, Backend():
+        assert backend.is_within(full, bounds)
+        assert not backend.is_within(np.nextafter(full, 9), bounds)
+        assert backend.is_within(X, bounds) == (not np.isnan(X).any())
