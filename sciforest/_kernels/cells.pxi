@@ -4,7 +4,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.math cimport INFINITY, NAN, fma
 from libc.stdint cimport int64_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcmp
 
 import numpy as np
 
@@ -21,7 +21,7 @@ cdef double[23] POWERS = [float(f"1e{k}") for k in range(23)]
 cdef inline double plain_number(Bytes at, Bytes end, unsigned char mark) noexcept nogil:
     """A cell like -1.5e3, correctly rounded. NaN if it is empty, and infinity if in any doubt."""
     cdef uint64_t digits = 0
-    cdef int n_digits = 0, power = 0, written = 0
+    cdef int n_digits, power = 0, written = 0
     cdef bint is_negative, is_small
     cdef Bytes start
     while at < end and at[0] == 32:
@@ -31,18 +31,17 @@ cdef inline double plain_number(Bytes at, Bytes end, unsigned char mark) noexcep
     is_negative = at[0] == 45
     at += is_negative
     start = at
-    while at[0] == 48:
-        at += 1
     while 48 <= at[0] <= 57:
-        digits, n_digits, at = 10 * digits + (at[0] - 48), n_digits + 1, at + 1
+        digits, at = 10 * digits + (at[0] - 48), at + 1
+    n_digits = at - start
     if at[0] == mark:
-        at, start = at + 1, start + 1
-        while at[0] == 48 and not n_digits:
-            at, power = at + 1, power - 1
+        at += 1
         while 48 <= at[0] <= 57:
-            digits, n_digits, at = 10 * digits + (at[0] - 48), n_digits + 1, at + 1
-            power -= 1
-    if at == start or n_digits > 19:
+            digits, power, at = 10 * digits + (at[0] - 48), power - 1, at + 1
+        n_digits -= power
+    while n_digits > 19 and (start[0] == 48 or start[0] == mark):  # these add no digit
+        n_digits, start = n_digits - (start[0] == 48), start + 1
+    if not 0 < n_digits <= 19:
         return INFINITY
     if at[0] | 32 == 101:
         is_small = at[1] == 45
@@ -62,7 +61,7 @@ cdef inline double plain_number(Bytes at, Bytes end, unsigned char mark) noexcep
         if value + rest * (1 + 1e-9) != value + rest * (1 - 1e-9):
             return INFINITY
         value += rest
-    return -value if is_negative else value
+    return value * (1 - 2 * is_negative)  # a branch would often be mispredicted
 
 
 cdef inline bint is_same_but_for_spaces(Bytes row, Bytes end, Bytes other) noexcept nogil:
@@ -146,6 +145,16 @@ cdef class Splitter:
         return (<char*>&self.packed[0])[: row - &self.packed[0]], n_rows, line - base
 
 
+cdef Py_ssize_t count_rows(bytes data) noexcept:
+    cdef Bytes at = <Bytes><const char*>data, end = at + len(data)
+    cdef Py_ssize_t n_rows = 0
+    with nogil:
+        at = <Bytes>memchr(at, ROW_END, end - at)
+        while at:
+            at, n_rows = <Bytes>memchr(at + 1, ROW_END, end - at - 1), n_rows + 1
+    return n_rows
+
+
 @cython.final
 cdef class Cells:
     """Packed rows, indexed. A row with too few cells has empty ones at its end."""
@@ -153,28 +162,26 @@ cdef class Cells:
     cdef readonly bytes data
     cdef readonly object starts  # rows x (width + 1); a cell ends one byte before the next starts
     cdef uint32_t[:, ::1] at
+    cdef Bytes base
 
     def __init__(self, bytes data, Py_ssize_t width, starts=None):
-        self.data = data
+        self.data, self.base = data, <Bytes><const char*>data
         if starts is not None:
             self.at = self.starts = starts
             return
-        self.at = self.starts = np.empty((data.count(b"\xfe"), width + 1), np.uint32)
-        cdef Bytes base = <Bytes><const char*>data, cell = base, row_end, end = base + len(data)
-        cdef Bytes found
-        cdef Py_ssize_t i, j
+        self.at = self.starts = np.empty((count_rows(data), width + 1), np.uint32)
+        cdef Bytes base = self.base, cell = base, row_end, end = base + len(data)
+        cdef Py_ssize_t i, j, k
+        cdef uint32_t* at
         with nogil:
             for i in range(self.at.shape[0]):
-                row_end = <Bytes>memchr(cell, ROW_END, end - cell)
-                self.at[i, 0] = cell - base
-                for j in range(1, width + 1):
-                    found = cell  # A call costs more than reading a short cell.
-                    while found[0] < ROW_END and found < cell + 5:
-                        found += 1
-                    if found[0] != CELL_END:
-                        found = <Bytes>memchr(found, CELL_END, row_end - found)
-                    cell = found + 1 if found else row_end
-                    self.at[i, j] = cell - base if found else self.at[i, j - 1] + 1
+                row_end, at, j = <Bytes>memchr(cell, ROW_END, end - cell), &self.at[i, 0], 1
+                at[0] = cell - base
+                while cell < row_end and j <= width:  # no branch waits for a cell's length
+                    at[j] = cell + 1 - base
+                    j, cell = j + (cell[0] == CELL_END), cell + 1
+                for k in range(j, width + 1):
+                    at[k] = at[k - 1] + 1
                 cell = row_end + 1
 
     def __len__(self):
@@ -221,7 +228,7 @@ cdef class Cells:
             self.require(columns[k] if k < len(marks) else -1)
         result = np.empty((self.at.shape[0], columns.shape[0]))
         cdef double[:, ::1] out = result
-        cdef Bytes base = <Bytes><const char*>self.data, mark = <Bytes><const char*>marks
+        cdef Bytes base = self.base, mark = <Bytes><const char*>marks
         cdef bint any_unread = False
         with nogil:
             for i in range(self.at.shape[0]):
@@ -232,49 +239,3 @@ cdef class Cells:
                     )
                     any_unread |= out[i, k] == INFINITY
         return result, any_unread
-
-
-cdef inline bint may_be_formula(Bytes at, Bytes end) noexcept nogil:
-    if at[0] != 45 and at[0] != 43:
-        return at[0] <= 32 or at[0] == 61 or at[0] == 64 or at[0] >= 0xC2
-    at += 1
-    while at < end and 44 <= at[0] <= 57 and at[0] != 45 and at[0] != 47:
-        at += 1
-    return at < end
-
-
-def delimited(parts, unsigned char separator, inert):
-    """Lines of the cells of several `Cells`, side by side. `inert` sees any possible formula."""
-    cdef Cells part = parts[0]
-    cdef Py_ssize_t i, j, size, n_rows = len(part), room = 1
-    for part in parts:
-        if len(part) != n_rows:
-            raise ValueError("the parts differ in length")
-        for i in range(n_rows):
-            room += 2 * (part.at[i, part.at.shape[1] - 1] - part.at[i, 0]) + 4 * part.at.shape[1]
-    cdef unsigned char[::1] result = np.empty(room, np.uint8)
-    cdef unsigned char* out = &result[0]
-    cdef Bytes cell
-    cdef bint is_quoted
-    cdef Py_ssize_t k
-    for i in range(n_rows):
-        for part in parts:
-            for j in range(part.at.shape[1] - 1):
-                size = part.at[i, j + 1] - part.at[i, j] - 1
-                cell, is_quoted = <Bytes><const char*>part.data + part.at[i, j], False
-                for k in range(size):
-                    is_quoted |= (cell[k] == separator) | (cell[k] == QUOTE)
-                    is_quoted |= (cell[k] == 10) | (cell[k] == 13)
-                out[0], out = QUOTE, out + is_quoted
-                if size and may_be_formula(cell, cell + size) and inert(part.text(i, j))[0] == "'":
-                    out[0], out = 39, out + 1
-                if is_quoted:
-                    for k in range(size):
-                        out[0], out[1], out = cell[k], QUOTE, out + 1 + (cell[k] == QUOTE)
-                    out[0], out = QUOTE, out + 1
-                else:
-                    memcpy(out, cell, size)
-                    out += size
-                out[0], out = separator, out + 1
-        (out - 1)[0] = 10
-    return (<char*>&result[0])[: out - &result[0]]

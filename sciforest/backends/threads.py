@@ -1,11 +1,13 @@
 """Spread pieces of work over threads. Kernels release the GIL, so threads are enough."""
 
 import sys
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
+Part = TypeVar("Part")
 Result = TypeVar("Result")
 FEWEST_SHARED_ROWS = 1024  # for fewer, a thread costs more time than it saves
 
@@ -15,19 +17,29 @@ def pieces(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def run(
-    work: Callable[[slice], Result], parts: Sequence[slice], n_jobs: int | None
-) -> list[Result]:
-    """`work` on each part, in order. Ctrl-C gets through between parts.
+def run(work: Callable[[Part], Result], parts: Sequence[Part], n_jobs: int | None) -> list[Result]:
+    """`work` on each part, in order. Ctrl-C gets through between parts."""
+    return list(each(work, parts, n_jobs, len(parts)))
+
+
+def each(
+    work: Callable[[Part], Result], parts: Sequence[Part], n_jobs: int | None, ahead: int = 4
+) -> Iterator[Result]:
+    """As `run`, for results too large to hold at once: it works only so many parts `ahead`.
 
     The pool lives for one call only, so a forked child never inherits a dead one.
     """
-    n_threads = min(_count(n_jobs), len(parts)) if len(parts) > 1 else 1
-    if n_threads == 1:
-        return [work(part) for part in parts]
-    pool = ThreadPoolExecutor(n_threads)
+    if len(parts) <= 1 or (n_threads := min(_count(n_jobs), len(parts), ahead)) == 1:
+        yield from map(work, parts)
+        return
+    pool, waiting = ThreadPoolExecutor(n_threads), deque[Future[Result]]()
     try:
-        return list(pool.map(work, parts))
+        for part in parts:
+            if len(waiting) == ahead:
+                yield waiting.popleft().result()
+            waiting.append(pool.submit(work, part))
+        while waiting:
+            yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

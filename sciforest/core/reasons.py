@@ -56,7 +56,8 @@ class Reasons:
         source = model.source(table)
         self.names = schema.names or table.names or [f"column {j}" for j in range(table.n_columns)]
         self.usual = usual_columns(model.encoder)
-        self._values = [np.asarray(source.table.column(j)) for j in range(table.n_columns)]
+        cells = np.asarray(aligned := source.table.data, np.float64)
+        self._values = cells if isinstance(aligned, list) else cells.T  # column by column
         # Alignment forgets how an unseen category was spelled.
         place = {name: j for j, name in enumerate(table.names or self.names)}
         self._texts: dict[int, Text] = {
@@ -64,12 +65,7 @@ class Reasons:
             for j, kind in enumerate(schema.kinds)
             if kind == "category"
         }
-        self.oddness = np.empty((table.n_rows, table.n_columns))
-        self.ways = np.empty(self.oddness.shape, np.int8)
-        for j, usual in enumerate(self.usual):
-            if j not in self._texts:
-                self._values[j] = self._values[j].astype(np.float64, copy=False)
-            self.oddness[:, j], self.ways[:, j] = usual.judge(self._values[j])
+        self.oddness, self.ways = self.usual.judge(self._values.T)
         for j, text in self._texts.items():
             gaps = np.array([label is None for label in text.labels], bool)[text.codes]
             self.ways[gaps, j] = Way.MISSING
@@ -117,7 +113,7 @@ class Reasons:
         if j not in self._expectations[i] or self.ways[i, j] == Way.MISSING:
             return False
         usual = self.usual[j]
-        return not (isinstance(usual, Categories) and usual.is_new(self._values[j][i]))
+        return not (isinstance(usual, Categories) and usual.is_new(self._values[j, i]))
 
     def is_categorical(self) -> np.ndarray:
         """Which rows are led by a category or a gap."""
@@ -152,7 +148,7 @@ class Reasons:
             return Expected(usual.expected, usual.low, usual.high)
         kind, basis, value, low, high = self._expectations[i][j]
         if kind == "order":
-            return Expected(None, *(self._values[basis[0]][i] + np.array([low, high])))
+            return Expected(None, *(self._values[basis[0], i] + np.array([low, high])))
         return Expected(value, low, high)
 
     def typical(self, j: int, way: Way) -> str:
@@ -162,7 +158,7 @@ class Reasons:
 
     def _value(self, i: int, j: int) -> str | None:
         if isinstance(usual := self.usual[j], Numbers):
-            return usual.cell(self._values[j].item(i))
+            return usual.cell(self._values.item(j, i))
         label = self._texts[j].labels[self._texts[j].codes[i]]
         return label and short(label)
 
@@ -171,7 +167,7 @@ class Reasons:
         return f"{self.names[j]} is missing" if value is None else f"{self.names[j]} = {value}"
 
     def _remark(self, i: int, j: int) -> str:
-        usual, value = self.usual[j], self._values[j].item(i)
+        usual, value = self.usual[j], self._values.item(j, i)
         if not self._is_related(i, j):
             if isinstance(usual, Numbers):
                 return usual.remark(value)

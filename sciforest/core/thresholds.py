@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from sciforest.backends.threads import pieces
 from sciforest.storage.tags import require, require_array, stored
 
 FALSE_ALARM_RATE = 0.01
@@ -15,6 +16,7 @@ _VALLEY = 8  # scores are at least so many times sparser in a valley than a tail
 _FAR = 2.5  # and the group beyond has its median this many tail scales above the valley's foot
 _RATING_LEVELS = 10
 _MOST_KNOTS = 256
+_FEATURES_IN_CACHE = 32
 
 
 @stored("calibration")
@@ -72,19 +74,20 @@ def far_rows(X: np.ndarray, is_measured: np.ndarray) -> np.ndarray:
 
     Only features that vary freely count, since zeros, flags and ratings make no cluster.
     """
-    n, columns = len(X), np.sort(X.T[is_measured])
-    rises = np.diff(columns)
-    steps = X.T[is_measured] - columns[:, [n // 2]]
-    has_levels = np.count_nonzero(rises, axis=1) < min(_RATING_LEVELS, n // 4)
-    is_free = ~has_levels & (2 * np.count_nonzero(steps, axis=1) > n)
-    # Whole numbers are spread over their step, or each step would look like a valley.
-    grain = rises.min(axis=1, where=rises > 0, initial=1e100, keepdims=True)
-    steps = abs(steps + grain * (np.random.default_rng(0).random(n) - 0.5))[is_free]
-    if not len(steps):
-        return np.zeros(n, bool)
-    steps /= np.partition(steps, at := int(0.8 * n))[:, [at]].clip(1e-100)
-    distances = np.sqrt(np.square(steps.clip(0, 1e100)).sum(axis=0))
-    return beyond_valleys(np.arcsinh(20 * distances), 1e-6)
+    n, measured = len(X), np.flatnonzero(is_measured)
+    squares, jitter = np.zeros(n), np.random.default_rng(0).random(n) - 0.5
+    for some in pieces(len(measured), _FEATURES_IN_CACHE):
+        columns = np.sort(steps := X.T[measured[some]])
+        rises = np.diff(columns)
+        steps -= columns[:, [n // 2]]
+        has_levels = np.count_nonzero(rises, axis=1) < min(_RATING_LEVELS, n // 4)
+        is_free = ~has_levels & (2 * np.count_nonzero(steps, axis=1) > n)
+        # Whole numbers are spread over their step, or each step would look like a valley.
+        grain = np.where(rises > 0, rises, 1e100).min(axis=1, initial=1e100, keepdims=True)
+        steps = abs(steps + grain * jitter)[is_free]
+        steps /= np.partition(steps, at := int(0.8 * n))[:, [at]].clip(1e-100)
+        squares += np.square(steps.clip(0, 1e100)).sum(axis=0)
+    return beyond_valleys(np.arcsinh(20 * np.sqrt(squares)), 1e-6)
 
 
 def finding_bar(surprises: np.ndarray) -> float:

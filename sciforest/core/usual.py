@@ -6,11 +6,13 @@ same scale, so that numbers, categories and gaps can be compared.
 
 from collections import Counter
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil, isfinite, log10
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from sciforest.backends.threads import pieces
 from sciforest.data.categories import Vocabulary
 from sciforest.data.clocks import Clock
 from sciforest.data.encoding import LARGEST, Encoder
@@ -19,6 +21,7 @@ from sciforest.data.table import Text
 ODD = 1.25  # about two standard deviations, or one row in 36
 _NEVER = 5.0  # the oddness of what training never showed
 _LONGEST_LABEL = 60
+_CELLS_IN_CACHE = 2**14
 
 
 class Way(IntEnum):
@@ -44,19 +47,72 @@ def moment(seconds: float, _step: float = 0.0) -> str:
     return str(np.datetime64(round(seconds), "s")).replace("T", " ").removesuffix(" 00:00:00")
 
 
-class Numbers:
-    """Numbers, or date-times as seconds, by their 101 percentiles."""
+class Spreads(NamedTuple):
+    """What is usual in some features, so that all can be judged at once."""
 
-    def __init__(self, percentiles: np.ndarray, gap_share: float, is_time: bool = False) -> None:
-        self._marks = marks = percentiles.clip(-LARGEST, LARGEST)
-        self._gap_share, self._spell = gap_share, moment if is_time else number
+    marks: np.ndarray  # features x 101 percentiles
+    low: np.ndarray
+    high: np.ndarray
+    gap_share: np.ndarray
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> "Spreads":
+        if (marks := encoder.percentiles) is None:
+            known = np.clip([encoder.low, encoder.median, encoder.high], -LARGEST, LARGEST)
+            marks = np.array([np.interp(range(101), [0, 50, 100], halves) for halves in known.T])
+        marks = marks.clip(-LARGEST, LARGEST)
         # The middle 90%, short of a far cluster: too few rows for a mode, beyond a wide gap.
-        core = marks[85] - marks[15]
-        gaps = np.flatnonzero(np.diff(marks) > (core or np.inf))
-        self.low = float(marks[max([5, *gaps[gaps < 15] + 1])])
-        self.high = float(marks[min([95, *gaps[gaps >= 85]])])
-        self.expected: float | str | None = float(marks[50])
-        self.usual = "missing" if gap_share == 1 else self.span(self.low, self.high)
+        core, at = marks[:, [85]] - marks[:, [15]], np.arange(100)
+        is_gap = np.diff(marks) > np.where(core, core, np.inf)
+        low = np.where(is_gap, at + 1, 5)[:, :15].max(axis=1, initial=5)
+        high = np.where(is_gap, at, 95)[:, 85:].min(axis=1, initial=95)
+        low, high = marks[np.arange(len(marks)), [low, high]]
+        return cls(marks, low, high, encoder.gap_share[encoder.schema.sources])
+
+    def judge(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each value's oddness, and the way in which it is odd if it is; rows x features."""
+        marks, low, high, gap_share = self
+        x, first = values.clip(-LARGEST, LARGEST), np.arange(0, marks.size, 101)
+        up = x > (median := marks[:, 50])
+        below, not_above = self._count(np.less, x), self._count(np.less_equal, x)
+        reach = np.where(up, high, low) - median
+        before, after = (
+            marks.take(first + below.clip(1) - 1),
+            marks.take(first + below.clip(0, 100)),
+        )
+        with np.errstate(all="ignore"):
+            # Each side has its own scale. Where most rows hold one value, any other is odd.
+            whole = np.where(up, marks[:, -1], marks[:, 0]) - median
+            far = (x - median) / np.where(reach, reach, whole)
+            far = np.where((reach == 0) & (x != median), np.fmax(abs(far), ODD), far)
+            # As between two modes.
+            hollow = 1 + 2 * np.minimum(abs(x - before), abs(x - after)) / (high - low)
+        outer = _rarity(np.maximum(np.where(up, 101 - below, not_above), 0.5) / 101)
+        inside, gaps = (low <= x) & (x <= high), np.isnan(x)
+        oddness = np.where(inside, np.fmax(hollow, 1) - (hollow < ODD), np.fmax(far, outer))
+        oddness = np.fmax(oddness, _NEVER * (gap_share == 1)).clip(0, LARGEST)
+        ways = np.where(inside, Way.RARE.value, np.where(up, Way.HIGH.value, Way.LOW.value))
+        ways[gaps] = Way.MISSING
+        return np.where(gaps, _rarity(gap_share), oddness), ways
+
+    def _count(self, holds: np.ufunc, x: np.ndarray) -> np.ndarray:
+        """For how many of its marks `holds(mark, x)`, by binary searches that advance together."""
+        first = np.arange(0, self.marks.size, 101)
+        at = first + np.zeros(x.shape, np.intp)
+        for step in 50, 25, 13, 6, 3, 2, 1:
+            at += step * holds(self.marks.take(at + step), x)
+        return at - first + holds(self.marks.take(at), x)
+
+
+class Numbers:
+    """One feature's numbers, or date-times as seconds, in words."""
+
+    def __init__(self, spreads: Spreads, feature: int, is_time: bool = False) -> None:
+        self._marks, *others = (part[feature] for part in spreads)
+        self.low, self.high, self._gap_share = map(float, others)
+        self._spell = moment if is_time else number
+        self.expected: float | str | None = float(self._marks[50])
+        self.usual = "missing" if self._gap_share == 1 else self.span(self.low, self.high)
 
     def cell(self, value: float) -> str | None:
         return self._spell(value) if value == value else None
@@ -75,25 +131,6 @@ class Numbers:
     def span(self, low: float, high: float) -> str:
         return " to ".join(dict.fromkeys(self._spell(end, high - low) for end in (low, high)))
 
-    def judge(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each value's oddness, and the way in which it is odd if it is."""
-        marks, x = self._marks, values.clip(-LARGEST, LARGEST)
-        up = x > (median := marks[50])
-        below, not_above = np.searchsorted(marks, x), np.searchsorted(marks, x, "right")
-        reach = np.where(up, self.high, self.low) - median
-        nearest = np.minimum(abs(x - marks[below.clip(1) - 1]), abs(x - marks[below.clip(0, 100)]))
-        with np.errstate(all="ignore"):
-            # Each side has its own scale. Where most rows hold one value, any other is odd.
-            far = (x - median) / np.where(reach, reach, np.where(up, marks[-1], marks[0]) - median)
-            far = np.where((reach == 0) & (x != median), np.fmax(abs(far), ODD), far)
-            hollow = 1 + 2 * nearest / (self.high - self.low)  # as between two modes
-        outer = _rarity(np.maximum(np.where(up, 101 - below, not_above), 0.5) / 101)
-        inside = (self.low <= x) & (x <= self.high)
-        oddness = np.where(inside, np.fmax(hollow, 1) - (hollow < ODD), np.fmax(far, outer))
-        oddness = np.fmax(oddness, _NEVER * (self._gap_share == 1)).clip(0, LARGEST)
-        ways = np.select([np.isnan(x), inside, up], [Way.MISSING, Way.RARE, Way.HIGH], Way.LOW)
-        return np.where(np.isnan(x), _rarity(self._gap_share), oddness), ways
-
     def remark(self, value: float) -> str:
         if value != value:
             return _gap_remark(self._gap_share)
@@ -104,15 +141,6 @@ class Numbers:
 
     def typical(self, values: np.ndarray) -> str:
         return self.span(*np.nanquantile(values, [0.05, 0.95], method="nearest").tolist())
-
-
-class Ranges(Numbers):
-    """A model of format 1 knows only each column's extremes and its median."""
-
-    def __init__(self, marks: list[float], gap_share: float, is_time: bool) -> None:
-        halves = np.clip(marks, -LARGEST, LARGEST)
-        super().__init__(np.interp(range(101), [0, 50, 100], halves), gap_share, is_time)
-        self.usual = f"within {self.span(marks[0], marks[2])}"
 
 
 class Times(Numbers):
@@ -152,13 +180,13 @@ class Categories:
         self.usual = _shares(list(zip(labels[:3], self._counts, strict=False)), self._n_rows)
 
     def judge(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self._oddness[positions], np.full(len(positions), Way.RARE)
+        return self._oddness[positions.astype(np.intp)], np.full(len(positions), Way.RARE)
 
-    def is_new(self, position: int) -> bool:
+    def is_new(self, position: float) -> bool:
         return position == len(self._counts)
 
-    def remark(self, position: int, is_gap: bool) -> str:
-        count = 0 if self.is_new(position) else self._counts[position]
+    def remark(self, position: float, is_gap: bool) -> str:
+        count = 0 if self.is_new(position) else self._counts[int(position)]
         if is_gap:
             return _gap_remark(count / self._n_rows)
         if not count:
@@ -182,18 +210,36 @@ def _gap_remark(share: float) -> str:
     return "which it almost never is" if share < 0.01 else f"as in {share:.0%} of training rows"
 
 
-def usual_columns(encoder: Encoder) -> list[Numbers | Categories]:
-    schema = encoder.schema
+class UsualColumns(dict[int, Numbers | Categories]):
+    """By column. Each is described when it is first asked for, since few ever are."""
 
-    def numbers(j: int, feature: int) -> Numbers:
-        about = float(encoder.gap_share[j]), schema.kinds[j] == "datetime"
-        if encoder.percentiles is None:
-            return Ranges([a[feature] for a in (encoder.low, encoder.median, encoder.high)], *about)
-        return Numbers(encoder.percentiles[feature], *about)
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder, self._spreads = encoder, Spreads.of(encoder)
+        self._measured = Spreads(*(part[encoder.is_measured] for part in self._spreads))
 
-    def column(j: int, first: int) -> Numbers | Categories:
+    def __missing__(self, j: int) -> Numbers | Categories:
+        encoder, schema = self._encoder, self._encoder.schema
+        first = schema.first_features[j]
         if isinstance(coder := schema.coders[j], Clock):
-            return Times(coder, [numbers(j, first), numbers(j, first + 1)], encoder.gap_share[j])
-        return Categories(coder) if coder else numbers(j, first)
+            circle = [Numbers(self._spreads, first + k) for k in range(2)]
+            return self.setdefault(j, Times(coder, circle, encoder.gap_share[j]))
+        if coder:
+            return self.setdefault(j, Categories(coder))
+        column = Numbers(self._spreads, first, schema.kinds[j] == "datetime")
+        if encoder.percentiles is None:  # a model of format 1 knows only the extremes and median
+            column.usual = f"within {column.span(encoder.low[first], encoder.high[first])}"
+        return self.setdefault(j, column)
 
-    return [column(j, first) for j, first in enumerate(schema.first_features.tolist())]
+    def judge(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of rows x columns, with categories as positions: each cell's oddness, and its way."""
+        oddness, ways = np.empty(cells.shape), np.empty(cells.shape, np.int8)
+        measured = self._encoder.schema.sources[self._encoder.is_measured]
+        for rows in pieces(len(cells), 1 + _CELLS_IN_CACHE // cells.shape[1]):
+            at = rows, measured
+            oddness[at], ways[at] = self._measured.judge(cells[at])
+        for j in self._encoder.schema.coded:
+            oddness[:, j], ways[:, j] = cast(Times | Categories, self[j]).judge(cells[:, j])
+        return oddness, ways
+
+
+usual_columns = lru_cache(2)(UsualColumns)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sciforest._kernels.scalar import Cells as Cells
+from sciforest._kernels.scalar import of_columns as of_columns
 
 MAX_LINE = 2**24  # bytes in a line, or in a row that spans lines
 MAX_COLUMNS = 20_000
@@ -13,10 +14,6 @@ Complaint = tuple[int, str]  # a line's number, and what is wrong with it
 def pack(rows: Iterable[Sequence[str]]) -> bytes:
     text = "".join(["\udcff".join(row) + "\udcff\udcfe" for row in rows])
     return text.encode("utf-8", "surrogateescape")
-
-
-def of_columns(columns: Sequence[Sequence[str]]) -> Cells:
-    return Cells(pack(zip(*columns, strict=True)), len(columns))
 
 
 class Parsed(NamedTuple):

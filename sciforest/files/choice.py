@@ -228,10 +228,11 @@ def _may_be_label(profile: Profile) -> bool:
 def _reason_for_numbers(profile: Profile, name: str) -> str | None:
     """Values alone never rule a measurement out, unless they just number the rows."""
     values = profile.values
-    if len(values) < 3 or not np.isfinite(values).all():
+    if len(values) < 3 or not (profile.is_plain or np.isfinite(values).all()):
         return None
-    if len(values) == len(profile.rows) and np.ptp(offsets := values - profile.rows) == 0:
-        counts_rows = offsets[0] in (0, 1) and len(values) >= _FEWEST_TO_JUDGE
+    if _FEWEST_TO_JUDGE <= len(values) == len(profile.rows):
+        offset = values[0] - profile.rows[0]
+        counts_rows = offset in (0, 1) and (values - profile.rows == offset).all()
         if counts_rows and not _CLOCK_NAME.fullmatch(name):
             return "a row number"
     is_name_of_id = _ID_NAME.fullmatch(name) or _ROW_NAME.fullmatch(name)
@@ -289,7 +290,7 @@ def _dates_are_in_order(profile: Profile) -> bool:
 def _sentinel(values: np.ndarray) -> float | None:
     """A value such as -999 that many rows hold, far from all the others."""
     for end in (values.min(), values.max()) if len(values) >= 50 else ():
-        if _SENTINEL.fullmatch(f"{end:.0f}") and end % 1 == 0 and np.sum(values == end) >= 3:
+        if end % 1 == 0 and _SENTINEL.fullmatch(f"{end:.0f}") and np.sum(values == end) >= 3:
             rest = values[values != end]
             if len(set(rest[:200])) > 10 and abs(end - rest).min() > np.ptp(rest):
                 return float(end)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sciforest.backends import threads
 from sciforest.data.frames import label
 from sciforest.data.reading import Reading
 from sciforest.data.table import Column, Table, Text
@@ -115,7 +116,15 @@ class Reader:
         self._has_gap_values = any(features[k].gap_values for k in self._counted)
 
     def read(self, cells: Cells) -> tuple[Table, list[Stray]]:
-        numbers, is_unread = cells.numbers(self._number_places, self._marks)
+        return self._finish(*self._start(cells))
+
+    def _start(self, cells: Cells) -> tuple[Cells, np.ndarray, bool]:
+        """The part that remembers nothing, and so may run out of turn."""
+        return cells, *cells.numbers(self._number_places, self._marks)
+
+    def _finish(
+        self, cells: Cells, numbers: np.ndarray, is_unread: bool
+    ) -> tuple[Table, list[Stray]]:
         strays: list[Stray] = []
         if is_unread or self._has_gap_values:
             for at, k in enumerate(self._counted):
@@ -162,12 +171,19 @@ class Reader:
     def read_rows(self, table: FileTable, rows: RowIds) -> tuple[Table, list[Stray]]:
         """A stray's row counts within `rows`."""
         parts, strays, done = [], [], 0
-        for some in table.pieces(rows):
-            part, found = self.read(table.cells(some))
+        # Numbers go straight to their place, or a large table would be held twice.
+        whole = np.empty((len(rows), len(self.features))) if self._all_numbers else None
+        pieces = table.pieces(rows)
+        for started in threads.each(lambda at: self._start(table.cells(at)), pieces, table.n_jobs):
+            part, found = self._finish(*started)
             strays += [stray._replace(row=stray.row + done) for stray in found]
-            parts.append(part)
+            if whole is None:
+                parts.append(part)
+            else:
+                whole[done : done + part.n_rows] = part.data
             done += part.n_rows
-        return Table.joined(parts), strays
+        X = Table.joined(parts) if whole is None else Table(whole, *whole.shape, self._names)
+        return X, strays
 
 
 def category_key(text: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, pairwise
 from tempfile import SpooledTemporaryFile
+from threading import Lock
 from typing import IO, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from sciforest.files.options import ReadOptions
 RowIds = range | np.ndarray  # a span of row indices, or ascending row indices
 
 _MEMORY_BYTES = 2**28
-_PIECE_BYTES, _PIECE_CELLS, _PIECE_ROWS = 2**23, 2**21, 2**17
+_PIECE_BYTES, _PIECE_CELLS, _PIECE_ROWS = 2**22, 2**21, 2**17
 _FEWEST_ROWS = 500  # or so: each piece has a cost for every column
 
 
@@ -64,10 +65,12 @@ class FileTable:
         self.notes: list[str] = []
         self.separator: str | None = None
         self.decimal = "."
+        self.n_jobs = 1  # threads that read and write it
         self.batches: Callable[[], Iterator[Any]] | None = None  # a typed source's own, from Arrow
         self.sources: IO[bytes] | None = None  # each row's own text, if it was JSON
         self._packed = SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
         self._ends = [np.zeros(1, np.int64)]
+        self._reading = Lock()
 
     def close(self) -> None:
         for file in filter(None, [self._packed, self.sources]):
@@ -130,9 +133,10 @@ class FileTable:
             firsts, lasts = rows[np.diff(rows, prepend=-2) > 1], rows[np.diff(rows, append=-2) != 1]
             runs = np.column_stack([self._offsets[firsts], self._offsets[lasts + 1]]).tolist()
         parts = []
-        for start, stop in runs:
-            self._packed.seek(start)
-            parts.append(self._packed.read(stop - start))
+        with self._reading:
+            for start, stop in runs:
+                self._packed.seek(start)
+                parts.append(self._packed.read(stop - start))
         return Cells(b"".join(parts), len(self.columns))
 
     def pieces(self, rows: RowIds) -> list[Any]:

@@ -5,7 +5,6 @@ ragged row for a single column, without an error.
 """
 
 import csv
-import io
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -21,10 +20,11 @@ Record = list[str]
 
 ENCODING_ADVICE = "Name its encoding, as in --encoding cp1252 or --encoding utf-16"
 _RECORDS = 200
-_CELLS = 20_000
+_CELLS, _CELLS_A_ROW = 20_000, 200
 _NO_SEPARATOR = "\x1f"
 _MERE_QUOTE = "\uffff"  # stands in for a quote that opens no cell
 _OPEN_QUOTE = re.compile(r'(?<![^,;|\s])"(?=[^"]*\Z)')
+_LINE = re.compile(r"[^\r\n]*+(\r\n?|\n)|.+", re.S)
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|\S+)""", re.I)
 _FIELDS = re.compile(r"(fields|columns|names|header):?", re.I)
 _UNIT = re.compile(
@@ -119,7 +119,7 @@ def _layout(lines: list[str], options: ReadOptions, name: str) -> Layout:
     start = options.skip if options.skip is not None else int(bool(declared))
     separator = options.separator or (declared[1] if declared else _find_separator(head, start))
     records = _records(head, separator, start)
-    filled = [i for i, record in enumerate(records) if _filled(record)]
+    filled = [i for i, record in enumerate(records) if _is_filled(record)]
     if not filled:
         raise ValueError(f"cannot read {name}: it has no rows")
     width = _usual_width(records)
@@ -169,7 +169,8 @@ def _layout(lines: list[str], options: ReadOptions, name: str) -> Layout:
 
 
 def _reader(head: str, separator: str) -> Any:
-    return csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+    lines = (line[0] for line in _LINE.finditer(head))  # of a wide table's, only a few are read
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _lines_taken(head: str, separator: str, n_records: int) -> int:
@@ -201,8 +202,12 @@ def _filled(record: Record) -> list[str]:
     return [cell.strip() for cell in record if cell.strip()]
 
 
+def _is_filled(record: Record) -> bool:
+    return any(map(str.strip, record))
+
+
 def is_value(cell: str) -> bool:
-    return is_number(cell.strip()) or looks_like_date(cell.strip())
+    return is_number(text := cell.strip()) or looks_like_date(text)
 
 
 def is_word(cell: str) -> bool:
@@ -210,7 +215,7 @@ def is_word(cell: str) -> bool:
 
 
 def _usual_width(records: list[Record]) -> int:
-    widths = Counter(len(record) for record in reversed(records) if _filled(record))
+    widths = Counter(len(record) for record in reversed(records) if _is_filled(record))
     return widths.most_common(1)[0][0] if widths else 0
 
 
@@ -220,12 +225,12 @@ def _find_separator(head: str, start: int) -> str:
     for separator in "\t;|, ":
         if separator not in head or (separator == " " and best_merit):
             continue
-        records = [record for record in _records(head, separator, start) if _filled(record)]
+        records = [record for record in _records(head, separator, start) if _is_filled(record)]
         width = _usual_width(records)
         if width < 2:
             continue
         even = [record for record in records if len(record) == width]
-        cells = [cell for record in even[-20:] for cell in record]
+        cells = [cell for record in even[-20:] for cell in record[:_CELLS_A_ROW]]
         values = sum(map(is_value, cells)) / len(cells)
         if separator == " " and (values <= 0.5 or is_value(" ".join(even[-1]))):
             continue
@@ -259,7 +264,7 @@ def _find_header(
     candidates: list[int] = []
     for i in filled:
         record = records[i]
-        cells = [record[j] for j in typed if j < len(record)]
+        cells = [record[j] for j in typed[:: 1 + len(typed) // _CELLS_A_ROW] if j < len(record)]
         values, words = sum(map(is_value, cells)), sum(map(is_word, cells))
         if words > values or (not candidates and len(record) == width and _is_numbered(record)):
             candidates.append(i)

@@ -27,8 +27,8 @@ class LiveRows:
         self._added = list(added)
         self._parser = layout.separator and Delimited(layout, quotes, is_live=True)
         self._speller = None if form == "jsonl" else DelimitedLines(layout.separator, form)
-        headings = [*layout.headings, *added_names(added, self._places)]
-        self.header = self._speller.header(headings) if self._speller else b""
+        names = added_names(added, self._places)
+        self.header = self._speller.header(layout.headings, names) if self._speller else b""
 
     def parse(self, lines: list[str], first: int, final: bool) -> Rows:
         if not self._parser:

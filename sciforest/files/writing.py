@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import orjson
 
 from sciforest._kernels.scalar import delimited
+from sciforest.backends import threads
 from sciforest.core.reasons import N_REASONS
 from sciforest.files.cells import Cells, of_columns
 from sciforest.files.file_table import FileTable, unused_name
@@ -37,7 +39,6 @@ _COMPRESSIONS = {"gz": "gzip", "zst": "zstd"}
 # A spreadsheet runs text that starts like this, unless it is only a signed number or a dash.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"\s*(-+|[+-][$€£¥]?[0-9.,' \xa0]+([eE][+-]?[0-9]+)? ?[%°$€£¥]?[A-Za-zµ/]{0,5})\s*"
-_WORDS = {None: "", True: "true", False: "false"}
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 
@@ -90,9 +91,14 @@ def write_table(
                 file.write(json_lines(sources, named(rows)))
             return
         lines = DelimitedLines(table.separator, destination.format)
-        file.write(lines.header([*(column.heading for column in table.columns), *named(range(0))]))
-        for rows in table.spans(with_totals=True):
-            file.write(lines.spell(table.cells(rows), added(rows).values(), table.decimal))
+
+        def spell(rows: range) -> bytes:
+            results, own = named(rows), [column.heading for column in table.columns]
+            header = b"" if rows.start else lines.header(own, list(results))
+            return header + lines.spell(table.cells(rows), results.values(), table.decimal)
+
+        for content in threads.each(spell, table.spans(with_totals=True), table.n_jobs):
+            file.write(content)
 
 
 class _Terminal(io.RawIOBase):
@@ -152,24 +158,25 @@ class DelimitedLines:
     def __init__(self, separator: str | None, form: str) -> None:
         self._mark = ord("\t" if form == "tsv" else ";" if separator == ";" else ",")
 
-    def header(self, headings: Sequence[str]) -> bytes:
-        return delimited([of_columns([[heading] for heading in headings])], self._mark, inert)
+    def header(self, own: Sequence[str], added: Sequence[str]) -> bytes:
+        return self.spell(of_columns([name] for name in own), [[name] for name in added], ".")
 
     def spell(self, cells: Cells, added: Iterable[Any], decimal: str) -> bytes:
-        results = of_columns([_spelled(values, decimal) for values in added])
-        return delimited([cells, results], self._mark, inert)
+        columns = [_floats(v, decimal) if isinstance(v, np.ndarray) else v for v in added]
+        return delimited(cells, of_columns(columns, decimal), self._mark, inert)
 
 
-def _spelled(values: Any, decimal: str) -> list[str]:
-    if not isinstance(values, np.ndarray) or values.dtype.kind != "f":
-        return [
-            v if type(v) is str else _WORDS[v] if v is None or type(v) is bool else repr(v)
-            for v in values
-        ]
-    texts = list(map(repr, values.tolist()))
-    for at in np.flatnonzero(np.isnan(values)).tolist():
-        texts[at] = ""
-    return [text.replace(".", ",") for text in texts] if decimal == "," else texts
+def _as_json_array(values: np.ndarray) -> bytes:
+    """Each float in the fewest digits that read back the same, twenty times as fast as `repr`."""
+    return orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _floats(values: np.ndarray, decimal: str) -> Cells:
+    text = _as_json_array(values)
+    starts = np.r_[0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord(",")), len(text) - 1] + 1
+    ends = np.where(np.isfinite(values), starts[1:], starts[:-1] + 1)  # null is left out
+    bounds = np.column_stack([starts[: len(values)], ends]).astype(np.uint32)
+    return Cells(text if decimal == "." else text.replace(b".", b","), 1, bounds)
 
 
 def as_objects(cells: Cells, names: Sequence[str], as_text: Container[int] = ()) -> list[str]:
@@ -195,7 +202,7 @@ def json_lines(sources: Sequence[str], added: Added) -> bytes:
 
 def _as_json(values: Any) -> list[str]:
     if isinstance(values, np.ndarray):
-        return [repr(v) if math.isfinite(v) else "null" for v in values.tolist()]
+        return _as_json_array(values)[1:-1].decode().split(",")[: len(values)]
     return ["null" if v is None else "false" if v is False else _to_json(v) for v in values]
 
 

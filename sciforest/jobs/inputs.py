@@ -34,6 +34,7 @@ def open_input(source: Input, jobs: int, say: Say) -> Iterator[tuple[FileTable, 
     else:
         raise OptionError("give either FILE (- for standard input) or --dataset NAME")
     with opened as table:
+        table.n_jobs = jobs
         choosing = name_known_columns(table, choosing)
         size = f"{count(table.n_rows, 'row')} and {count(len(table.columns), 'column')}"
         say(f"Read {size} from {table.name}")
