@@ -98,7 +98,8 @@ def _mean_path_lengths(g: "_Graph", forest: Forest, X: str) -> str:
         children = g.op("Gather", left, node), g.op("Gather", right, node)
         node = g.op("Where", g.op("Less", y, 0.0), *children)
         level = np.append(lefts[level], rights[level])
-    lengths = g.op("Add", edges, g.op("Gather", forest.unbuilt_heights(), node))
+    heights = forest.unbuilt_heights()[np.cumsum(is_leaf) - 1]
+    lengths = g.op("Add", edges, g.op("Gather", heights, node))
     return g.op("Div", g.op("ReduceSum", lengths, np.array([1]), keepdims=0), float(len(roots)))
 
 

@@ -7,7 +7,7 @@ from libc.stdlib cimport calloc, free
 
 import numpy as np
 
-from sciforest._kernels.block cimport BLOCK, Block, load_block
+from sciforest._kernels.block cimport BLOCK, SLOTS, Block, load_block
 from sciforest._kernels.centroids cimport GROUP, assign
 from sciforest._kernels.lanes cimport LANES, Input, Output
 from sciforest.reference import am_c_iforest
@@ -32,25 +32,31 @@ cdef inline double exp_of_minus(double u) noexcept nogil:
 
 
 cdef inline void add_tree(
-    Softmax* sums, Input distance, Input h, double per_omega, Py_ssize_t rows
+    Softmax* sums, Input excess, Input decay, Input h, Py_ssize_t rows
 ) noexcept nogil:
-    cdef double decay, old, new
-    cdef bint nearer
+    """`excess` is how much farther this tree's key is than the nearest before it."""
+    cdef double old, new
     cdef Py_ssize_t i
     for i in range(rows):
-        nearer = distance[i] < sums.nearest[i]
-        decay = exp_of_minus(fabs(distance[i] - sums.nearest[i]) * per_omega)
-        old = decay if nearer else 1
-        new = 1 if nearer else decay
-        sums.nearest[i] = distance[i] if nearer else sums.nearest[i]
+        old = decay[i] if excess[i] < 0 else 1
+        new = 1 if excess[i] < 0 else decay[i]
         sums.weight[i] = sums.weight[i] * old + new
         sums.weighted_length[i] = sums.weighted_length[i] * old + new * h[i]
 
 
-cdef inline void add_squares(Output total, Input z, double key, Py_ssize_t rows) noexcept nogil:
+cdef inline void add_squares(
+    Output total, Input z, Py_ssize_t stride, Input key, int n_columns, Py_ssize_t rows
+) noexcept nogil:
+    """Of one column, or of three, which saves two loads and stores in three."""
+    cdef double a, b, c
     cdef Py_ssize_t i
     for i in range(rows):
-        total[i] += (z[i] - key) * (z[i] - key)
+        a = z[i] - key[0]
+        if n_columns == 1:
+            total[i] += a * a
+        else:
+            b, c = z[stride + i] - key[1], z[2 * stride + i] - key[2]
+            total[i] = total[i] + a * a + b * b + c * c
 
 
 cdef inline double standard(double x, double mean, double deviation) noexcept nogil:
@@ -103,33 +109,44 @@ cdef class Attender:
         else:
             for i in range(rows):
                 distance[i] = 0
-            for j in range(d):
-                add_squares(distance, Z + j * stride, key[j], rows)
+            for j in range(0, d - d % 3, 3):
+                add_squares(distance, Z + j * stride, stride, key + j, 3, rows)
+            for j in range(d - d % 3, d):
+                add_squares(distance, Z + j * stride, stride, key + j, 1, rows)
 
     cdef inline void attend(
         self, Block* block, const double* Z, double* lengths, double* distances, Py_ssize_t rows
     ) noexcept nogil:
         """ĥ(x) for the block's rows. Fills `distances`, rows x trees, unless it is NULL."""
-        cdef Py_ssize_t first_tree = 0, n_trees, tree, i, slot
-        cdef double per_omega = 1 / self.omega
-        cdef double h[BLOCK]
-        cdef double distance[BLOCK]
+        cdef Py_ssize_t first_tree = 0, n_trees, tree, i, slot, at, t = self.walker.n_trees
+        cdef double per_omega = 1 / self.omega, distance
+        cdef double h[SLOTS]  # these three hold one tree's rows after another's
+        cdef double excess[SLOTS]
+        cdef double decay[SLOTS]
         cdef Softmax sums
         for i in range(rows):
             sums.nearest[i] = INFINITY
             sums.weight[i] = sums.weighted_length[i] = lengths[i] = 0
-        while first_tree < self.walker.n_trees:
+        while first_tree < t:
             n_trees = self.walker.descend(block, first_tree)
             for tree in range(first_tree, first_tree + n_trees):
-                slot = (tree - first_tree) * block.width
+                slot, at = (tree - first_tree) * block.width, (tree - first_tree) * rows
                 for i in range(rows):
-                    h[i] = self.walker.length(block, slot + i)
-                self.measure(block, Z, slot, tree, distance, rows)
-                add_tree(&sums, distance, h, per_omega, rows)
+                    h[at + i] = self.walker.length(block, slot + i)
                 for i in range(rows if self.epsilon else 0):
-                    lengths[i] += self.epsilon * self.w[tree] * h[i]
+                    lengths[i] += self.epsilon * self.w[tree] * h[at + i]
+                self.measure(block, Z, slot, tree, excess + at, rows)
                 for i in range(rows if distances else 0):
-                    distances[i * self.walker.n_trees + tree] = distance[i]
+                    distances[i * t + tree] = excess[at + i]
+                for i in range(rows):
+                    distance = excess[at + i]
+                    excess[at + i] = distance - sums.nearest[i]
+                    sums.nearest[i] = min(sums.nearest[i], distance)
+            for at in range(n_trees * rows):  # one loop, so that a lone row fills vectors too
+                decay[at] = exp_of_minus(fabs(excess[at]) * per_omega)
+            for tree in range(n_trees):
+                at = tree * rows
+                add_tree(&sums, excess + at, decay + at, h + at, rows)
             first_tree += n_trees
         for i in range(rows):
             lengths[i] += (1 - self.epsilon) * sums.weighted_length[i] / sums.weight[i]

@@ -59,7 +59,7 @@ cdef class Layout:
         self.n_trees, self.n_columns = len(forest.n_nodes), forest.n_columns
         self.q, self.ranged = forest.weights.shape[1], forest.acceptable_range
         self.attributes, self.weights = forest.attributes, forest.weights
-        self.leaf_length = forest.unbuilt_heights().compress(forest.right < 0)
+        self.leaf_length = forest.unbuilt_heights()
         n_steps = len(forest.size) // 2 + 1  # enough, and never zero
         self.step_bytes = np.zeros(n_steps * sizeof(Step), np.uint8)
         self.steps = <Step*>&self.step_bytes[0]

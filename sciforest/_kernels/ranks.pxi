@@ -9,30 +9,42 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t
 import numpy as np
 
 from sciforest._kernels.block cimport BLOCK, Step
-from sciforest._kernels.lanes cimport Counters, Input, Ranks
+from sciforest._kernels.lanes cimport Counters, Input, Output, Ranks
 
 cdef enum:
     LOWEST_RANK = -32768  # signed, since narrow instruction sets compare no other way
-    MAX_THRESHOLDS = 65535  # per column
+    MAX_THRESHOLDS = 65534  # per column
+    NO_RANK = 32767
 
 cdef struct RankTest:
     int32_t attribute
     uint16_t shift, rise  # its label less the last test's; and its right child's less its own
     int16_t split  # rows of at least this rank go right
-    int16_t low, high  # the acceptable range is low <= rank < high
+    int16_t low, high  # the acceptable range is low <= rank <= high
 
 
-cdef inline (double, double) edge_of_range(double p, double v) noexcept nogil:
-    """The neighbouring numbers x between which `x - p <= v`, as it rounds, stops holding."""
-    cdef double slack = 2 * DBL_EPSILON * (fabs(p) + v) + 1e-323
-    cdef double inside = p + v - slack, outside = p + v + slack, middle = p + v
-    cdef bint holds
-    while inside < middle < outside:
-        holds = middle - p <= v
-        inside = middle if holds else inside
-        outside = outside if holds else middle
-        middle = (inside + outside) / 2
-    return inside, outside
+cdef inline void bisect(double p, double v, double* inside, double* outside) noexcept nogil:
+    cdef double low = inside[0], high = outside[0], middle = (low + high) / 2
+    # Adding 0 keeps GCC from making these conditional stores, which are slow.
+    inside[0] = (middle if middle - p <= v else low) + 0.0
+    outside[0] = (high if middle - p <= v else middle) + 0.0
+
+
+cdef void edges_of_ranges(
+    Input p, Input v, Output inside, Output outside, Py_ssize_t n
+) noexcept nogil:
+    """For each pair, the neighbouring x between which `x - p <= v`, as it rounds, stops holding."""
+    cdef double slack
+    cdef Py_ssize_t i
+    for i in range(n):
+        slack = 2 * DBL_EPSILON * (fabs(p[i]) + v[i]) + 1e-323
+        inside[i], outside[i] = p[i] + v[i] - slack, p[i] + v[i] + slack
+    for _ in range(7):  # by vectors, and nearly always enough
+        for i in range(n):
+            bisect(p[i], v[i], inside + i, outside + i)
+    for i in range(n):
+        while inside[i] < (inside[i] + outside[i]) / 2 < outside[i]:
+            bisect(p[i], v[i], inside + i, outside + i)
 
 
 cdef inline void rank_values(
@@ -61,7 +73,8 @@ cdef inline uint16_t apply_test(
     Rows at this node then have 0. Any other's lies past the node's exits, or has wrapped round.
     """
     label -= test.shift
-    edges[0] += (label == 0) & (rank >= test.low) & (rank < test.high)
+    cdef int16_t accepted = min(max(rank, test.low), test.high)
+    edges[0] += <uint16_t>((accepted ^ rank) | label) == 0  # three comparisons would be slower
     return max(label, <uint16_t>(test.rise & -<uint16_t>(rank >= test.split)))
 
 
@@ -103,6 +116,14 @@ cdef class Ruler:
                 return False
             self.starts[j + 1] += self.starts[j]
 
+        # p, v, and the two sides of the edge. A lower edge is the upper one of -p, mirrored.
+        cdef double[:, ::1] edges = np.empty((4, 2 * n * ranged + 1))
+        for k in range(n if ranged else 0):
+            step = &steps[trunk[k]]
+            edges[0, k], edges[0, n + k] = -step.split, step.split
+            edges[1, k] = edges[1, n + k] = step.limit
+        edges_of_ranges(&edges[0, 0], &edges[1, 0], &edges[2, 0], &edges[3, 0], 2 * n * ranged)
+
         unsorted = np.empty(n * per_step + 1)
         cdef double[::1] values = unsorted
         cdef int64_t[::1] filled = np.array(self.starts), place = np.empty(n, np.int64)
@@ -112,8 +133,7 @@ cdef class Ruler:
             filled[step.attribute[0]] += per_step
             values[at] = step.split
             if ranged:
-                values[at + 1] = -edge_of_range(-step.split, step.limit)[0]
-                values[at + 2] = edge_of_range(step.split, step.limit)[1]
+                values[at + 1], values[at + 2] = -edges[2, k], edges[3, n + k]
 
         self.thresholds = in_order = unsorted.copy()
         cdef int16_t[::1] ranks = np.zeros(n * per_step + 2, np.int16)
@@ -125,7 +145,7 @@ cdef class Ruler:
         self.tests = <RankTest*>&self.test_bytes[0]
         for k in range(n):
             at, j = place[k], steps[trunk[k]].attribute[0]
-            self.tests[k] = RankTest(j, 0, 0, ranks[at], ranks[at + 1], ranks[at + 2])
+            self.tests[k] = RankTest(j, 0, 0, ranks[at], ranks[at + 1], ranks[at + 2] - 1)
         return True
 
     cdef inline void rank(

@@ -105,7 +105,7 @@ cdef class Walker(Layout):
         for i in range(rows):
             labels[i] = edges[i] = 0
         for k in range(0, n_steps, 2):
-            second = tests[k + 1] if k + 1 < n_steps else RankTest(0, 0, 0, 0, 0, 0)
+            second = tests[k + 1] if k + 1 < n_steps else RankTest(0, 0, 0, 0, NO_RANK, NO_RANK)
             if self.ranged:  # a literal lets the compiler drop the edges
                 sweep_ranks(labels, edges, block.ranks, block.stride, tests[k], second, rows, True)
             else:

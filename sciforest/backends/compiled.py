@@ -61,7 +61,7 @@ class Compiled(Backend):
 
     def keys(self, forest: "Forest", growth: Growth, scales: Scales, per_leaf: bool) -> np.ndarray:
         assert growth.leaf_rows is not None
-        sizes = forest.size[forest.right < 0]
+        sizes = forest.size.compress(forest.right < 0)
         runs = np.ones(len(sizes), np.int64) if per_leaf else forest.n_leaves
         return load().attention_keys(growth.X, *scales, growth.leaf_rows, sizes, runs)
 

@@ -46,7 +46,8 @@ def each(
 
 def fair_share(n_rows: int, n_jobs: int | None) -> int:
     """Rows per part, so that every thread gets some."""
-    return max(FEWEST_SHARED_ROWS, -(-n_rows // _count(n_jobs)))
+    n_threads = _count(n_jobs) if n_rows > FEWEST_SHARED_ROWS else 1  # counting is not free
+    return max(FEWEST_SHARED_ROWS, -(-n_rows // n_threads))
 
 
 def _count(n_jobs: int | None) -> int:

@@ -45,9 +45,9 @@ def calibrate(scorer: Scorer, sample: Encoded, as_new: np.ndarray, backend: Back
     as_new = as_new.copy()
     # A row that has copies is not new without itself, and must tie with the copies yet to come.
     fingerprints = sample.X @ np.cos(np.arange(1, sample.X.shape[1] + 1))
-    _, first, kinds, counts = np.unique(fingerprints, True, True, True)
-    if (repeated := counts > 1).any() and not scorer.holds_rows:
-        own = np.full(len(first), -np.inf)
+    if not (scorer.holds_rows or np.diff(np.sort(fingerprints)).all()):
+        _, first, kinds, counts = np.unique(fingerprints, True, True, True)
+        own, repeated = np.full(len(first), -np.inf), counts > 1
         own[repeated] = scorer.score(sample.rows(first[repeated]), backend)
         np.maximum(as_new, own[kinds], out=as_new)
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from sciforest.backends.threads import pieces
+from sciforest.data.table import draws
 from sciforest.storage.tags import require, require_array, stored
 
 FALSE_ALARM_RATE = 0.01
@@ -36,10 +37,10 @@ class Calibration:
     def fit(cls, ordinary: np.ndarray, is_surprise: bool = False) -> Self:
         """Of n rows, a new one scores at least as high as the r-th with probability r / (n + 1)."""
         ascending, knee = np.sort(ordinary), _knee(ordinary, is_surprise)
-        scores, first = np.unique(ascending, return_index=True)
+        first = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))
         surprises = np.log((len(ascending) + 1) / (len(ascending) - first))
         scale = _tail_scales(_along(ascending[::-1], knee), np.zeros(1, int))[0]
-        return cls(scores, surprises, knee, max(float(scale), 1.0 if is_surprise else 1e-6))
+        return cls(ascending[first], surprises, knee, max(float(scale), 1.0 if is_surprise else 1e-6))
 
     def thinned(self) -> Self:
         """With fewer knots, so that a model does not grow with its rows."""
@@ -75,7 +76,7 @@ def far_rows(X: np.ndarray, is_measured: np.ndarray) -> np.ndarray:
     Only features that vary freely count, since zeros, flags and ratings make no cluster.
     """
     n, measured = len(X), np.flatnonzero(is_measured)
-    squares, jitter = np.zeros(n), np.random.default_rng(0).random(n) - 0.5
+    squares, jitter = np.zeros(n), draws(n) - 0.5
     for some in pieces(len(measured), _FEATURES_IN_CACHE):
         columns = np.sort(steps := X.T[measured[some]])
         rises = np.diff(columns)
@@ -101,12 +102,12 @@ def beyond_valleys(
     places: np.ndarray, least_scale: float, share: float = NORMAL_MODE
 ) -> np.ndarray:
     """Which places lie beyond a valley, and are under this share of all."""
-    order, n, n_far = np.argsort(-places, kind="stable"), len(places), 0
+    descending, n, n_far = np.sort(places)[::-1], len(places), 0
     # By chance, a sample can hold less of a normal mode than its share.
     most = max(int(n > 5), int(share * n - 3 * share * n**0.5))
-    while more := _beyond_valley(places[order[n_far:]], most - n_far, least_scale):
+    while more := _beyond_valley(descending[n_far:], most - n_far, least_scale):
         n_far += more
-    return np.bincount(order[:n_far], minlength=n) > 0
+    return places > descending[n_far] if n_far else np.zeros(n, bool)
 
 
 def _beyond_valley(descending: np.ndarray, most: int, least_scale: float) -> int:

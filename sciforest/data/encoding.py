@@ -92,7 +92,8 @@ class Encoder:
         thinning = min(1 + len(low) // 256, 1 + len(rows) // 256)  # sorting wide tables is slow
         sample = schema.features(aligned, rows[::thinning])
         low, high = np.where(low == low, low, 0), np.where(high == high, high, 0)
-        percentiles, spread = _percentiles_and_spread(sample)
+        columns = sample.T.copy()
+        percentiles, spread = _percentiles_and_spread(columns)
         # The sample may have missed every value of a sparse column.
         percentiles = np.where(percentiles == percentiles, percentiles, low[:, None])
         median = percentiles[:, 50].copy()
@@ -105,8 +106,8 @@ class Encoder:
         for j in schema.sources[np.abs(median) > 2**53].tolist():
             _warn_if_integers_collapse(aligned, j)
         gap_share = np.zeros(aligned.n_columns)
-        gap_share[schema.sources] = np.isnan(sample).mean(axis=0)
-        common_ends = np.array([sample == low, sample == high]).mean(axis=1) >= _COMMON_END
+        gap_share[schema.sources] = np.isnan(columns).mean(axis=1)
+        common_ends = (columns == np.array([low, high])[..., None]).mean(axis=2) >= _COMMON_END
         return cls(schema, median, exponent, shift, low, high, common_ends, gap_share, percentiles)
 
     def check(self) -> None:
@@ -266,17 +267,16 @@ def refuse_infinite_cells(table: Table) -> None:
                     _refuse_infinities(X.reshape(len(X), -1), table, rows, sources)
 
 
-def _percentiles_and_spread(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of each column. The spread is the 90th percentile of its non-zero half-deviations."""
+def _percentiles_and_spread(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sorts each column. Its spread is the 90th percentile of its non-zero half-deviations."""
 
     def quantiles(columns: np.ndarray, shares: np.ndarray) -> np.ndarray:
         columns.sort()  # NaNs go last
         last = np.maximum(np.count_nonzero(columns == columns, axis=1) - 1, 0)
-        return np.take_along_axis(columns, (last[:, None] * shares).astype(np.intp), axis=1)
+        return columns[np.arange(len(columns))[:, None], (last[:, None] * shares).astype(np.intp)]
 
-    columns = sample.T.copy()
     percentiles = quantiles(columns, np.arange(101) / 100)
-    deviations = np.abs(columns[:, :: 1 + len(sample) // 128] / 2 - percentiles[:, [50]] / 2)
+    deviations = np.abs(columns[:, :: 1 + columns.shape[1] // 128] / 2 - percentiles[:, [50]] / 2)
     deviations[deviations == 0] = np.nan
     return percentiles, quantiles(deviations, np.array([0.9]))[:, 0]
 

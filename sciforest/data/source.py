@@ -124,7 +124,8 @@ class LocalSource(Source):
 
     def map(self, work: Work, n_jobs: int | None) -> np.ndarray:
         n_rows, chunk_rows = self.table.n_rows, self.encoder.chunk_rows
-        if n_rows <= min(threads.FEWEST_SHARED_ROWS, chunk_rows):
+        size = min(chunk_rows, threads.fair_share(n_rows, n_jobs))
+        if n_rows <= size:
             return work(self.take(ALL))
         empty = work(self.take(slice(0)))
         result = np.empty((n_rows, *empty.shape[1:]), empty.dtype)
@@ -132,7 +133,6 @@ class LocalSource(Source):
         def fill(rows: slice) -> None:
             result[rows] = work(self.take(rows))
 
-        size = min(chunk_rows, threads.fair_share(n_rows, n_jobs))
         threads.run(fill, threads.pieces(n_rows, size), n_jobs)
         return result
 

@@ -91,7 +91,7 @@ def spread_rows(n_rows: int, at_most: int) -> Rows:
     if n_rows <= at_most:
         return ALL
     bounds = np.arange(at_most + 1) * n_rows // at_most
-    return bounds[:-1] + (_draws(at_most) * np.diff(bounds)).astype(np.intp)
+    return bounds[:-1] + (draws(at_most) * np.diff(bounds)).astype(np.intp)
 
 
 def golden_rows(n_rows: int, at_most: int) -> Rows:
@@ -102,5 +102,6 @@ def golden_rows(n_rows: int, at_most: int) -> Rows:
 
 
 @lru_cache(16)
-def _draws(count: int) -> np.ndarray:
+def draws(count: int) -> np.ndarray:
+    """Always the same numbers from 0 to 1."""
     return np.random.default_rng(0).random(count)

@@ -79,8 +79,8 @@ class Forest:
         return (self.n_nodes + 1) // 2
 
     def unbuilt_heights(self) -> np.ndarray:
-        """c(size) for each leaf, and 0 for each inner node."""
-        sizes = np.where(self.right < 0, self.size, 1)
+        """c(size) for each leaf."""
+        sizes = self.size.compress(self.right < 0)
         heights = _SMALL_HEIGHTS.take(sizes, mode="clip")
         large = sizes >= len(_SMALL_HEIGHTS)
         heights[large] = [reference.c(m) for m in sizes[large].tolist()]

@@ -75,7 +75,7 @@ def perturbation(deviations: np.ndarray) -> np.ndarray:
     unit = deviations / length
     axis = farthest / length
     for _ in range(_POWER_STEPS):
-        axis = unit @ axis @ unit
+        axis = unit.dot(axis).dot(unit)
     return axis * (length / 2 / math.sqrt(axis @ axis))
 
 

@@ -228,8 +228,9 @@ class Stream(AMCIForestMethod):
         )
         learned = np.flatnonzero(~memory.in_burst[: memory.n_rows])
         values = memory.values.take(learned, axis=0).clip(-_LARGEST, _LARGEST)
-        columns = np.flatnonzero(~np.isnan(values).all(axis=0))
-        if self.hold_back_bursts and len(lasting := np.setdiff1d(columns, memory.turning_over())):
+        columns = np.flatnonzero(np.less_equal(*self.engine.extremes(values)))  # not all gaps
+        passing = memory.turning_over() if self.hold_back_bursts else []
+        if passing and len(lasting := np.setdiff1d(columns, passing)):
             columns = lasting
         model, fence = None, np.nan
         if len(columns):

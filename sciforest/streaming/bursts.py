@@ -1,7 +1,6 @@
 """Tell a burst of anomalies from a lasting change."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 UNJUDGED, QUIET, ALARM = range(3)  # how a row scored on arrival
 
@@ -45,6 +44,6 @@ def find_bursts(grades: np.ndarray, window: int) -> np.ndarray:
     block = np.arange(len(grades))[::-1] * n_blocks // window  # counted back from now
     rates = np.bincount(block, grades > QUIET, 2 * n_blocks) * (n_blocks / window)
     run = (n_blocks + 1) // 2 + 2
-    held_through = np.pad(sliding_window_view(rates, run).min(axis=1), run - 1)
-    lasting = sliding_window_view(held_through, run).max(axis=1)
+    runs = np.arange(len(rates) - run + 1)[:, None] + np.arange(run)
+    np.maximum.at(lasting := np.zeros(len(rates)), runs, rates[runs].min(axis=1, keepdims=True))
     return (rates > 2 * lasting + _MARGIN)[block] & (grades != UNJUDGED)
