@@ -63,7 +63,7 @@ class StreamingAMCIForest(base.AnomalyDetector):
         self.warm_up_score = warm_up_score
         self.options = options
         self._names: tuple[str, ...] = ()
-        self._waiting: list[list[float]] = []  # handed over together, when a refresh is due
+        self._waiting: list[float] = []  # rows end to end, handed over when a refresh is due
         self._room = 0
         self._stream = Stream(
             n_estimators,
@@ -77,7 +77,8 @@ class StreamingAMCIForest(base.AnomalyDetector):
     def stream(self) -> Stream:
         """The detector itself, for its `threshold_`, `refreshes_`, `explain` and `save`."""
         if self._waiting:
-            self._stream.partial_fit(_matrix(self._names, self._waiting))
+            rows = np.array(self._waiting, np.float64).reshape(-1, len(self._names))
+            self._stream.partial_fit(Table(rows, len(rows), len(self._names), self._names))
         self._waiting, self._room = [], 0
         return self._stream
 
@@ -94,11 +95,11 @@ class StreamingAMCIForest(base.AnomalyDetector):
         """Add one row to the window."""
         names, values, numeric = _in_name_order(x)
         if self._room > 1 and numeric and names == self._names and math.isfinite(sum(values)):
-            self._waiting.append(values)
+            self._waiting += values
             self._room -= 1
         else:
             detector = self.stream.partial_fit(_one_row(names, values, numeric))
-            if numeric and math.isfinite(sum(values)):  # then rows like it will be accepted too
+            if numeric and names and math.isfinite(sum(values)):  # so rows like it are accepted
                 self._names, self._room = names, detector.rows_until_refresh_
 
     def score_one(self, x: dict[Any, Any]) -> float:
@@ -129,16 +130,12 @@ def _sorted(keys: tuple[Any, ...]) -> tuple[list[Any] | None, tuple[str, ...]]:
 def _in_name_order(x: dict[Any, Any]) -> tuple[tuple[str, ...], list[Any], bool]:
     """The names, their values, and whether all are plain numbers."""
     keys, names = _sorted(tuple(x))
-    values = list(x.values() if keys is None else map(x.__getitem__, keys))
+    values = [*x.values()] if keys is None else [*map(x.__getitem__, keys)]
     return names, values, _NUMBERS.issuperset(map(type, values))
-
-
-def _matrix(names: tuple[str, ...], rows: list[list[float]]) -> Table:
-    return Table(np.array(rows, np.float64), len(rows), len(names), names)
 
 
 def _one_row(names: tuple[str, ...], values: list[Any], numeric: bool) -> Table:
     if numeric:
-        return _matrix(names, [values])
+        return Table(np.array(values, np.float64, ndmin=2), 1, len(names), names)
     cells = (float(value) if isinstance(value, bool | np.bool_) else value for value in values)
     return as_table({name: [cell] for name, cell in zip(names, cells, strict=True)})

@@ -136,7 +136,7 @@ class Model(Saved):
             scores = replace(self, verdicts=None).score(X, backend)
             return self.heeding(X, scores, known.ordinary, known.threshold, backend)
         cells: Any = X.data if type(X) is Table and encoder.schema.names is None else X
-        if not scorer.uses_blas and encoder.is_encoded(cells):
+        if not scorer.uses_blas and encoder.is_encoded(cells, backend):
             return scorer.score(Encoded(cells, encoder), backend)
         return self.map(X, lambda rows: scorer.score(rows, backend), backend)
 

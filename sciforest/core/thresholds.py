@@ -40,7 +40,9 @@ class Calibration:
         first = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))
         surprises = np.log((len(ascending) + 1) / (len(ascending) - first))
         scale = _tail_scales(_along(ascending[::-1], knee), np.zeros(1, int))[0]
-        return cls(ascending[first], surprises, knee, max(float(scale), 1.0 if is_surprise else 1e-6))
+        return cls(
+            ascending[first], surprises, knee, max(float(scale), 1.0 if is_surprise else 1e-6)
+        )
 
     def thinned(self) -> Self:
         """With fewer knots, so that a model does not grow with its rows."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sciforest.backends import for_input
+from sciforest.backends import Backend, for_input
 from sciforest.backends.threads import FEWEST_SHARED_ROWS, pieces
 from sciforest.data.categories import Vocabulary
 from sciforest.data.schema import ENCODER_ROWS, Schema
@@ -195,16 +195,19 @@ class Encoder:
         low, high = self.reach_bounds
         return np.array([np.maximum(low, -LARGEST), np.minimum(high, LARGEST)]).tobytes()
 
-    def is_encoded(self, X: Any) -> bool:
+    @cached_property
+    def _is_plain(self) -> bool:
+        return self.schema.all_numbers and not self._rescales
+
+    def is_encoded(self, X: Any, backend: Backend) -> bool:
         """X is a small array that `encode` would leave as it is."""
         return (
             type(X) is np.ndarray
             and X.dtype is _FLOAT64
             and X.ndim == 2
             and len(X) <= FEWEST_SHARED_ROWS
-            and self.schema.all_numbers
-            and not self._rescales
-            and for_input().is_within(X, self._ordinary)
+            and self._is_plain
+            and backend.is_within(X, self._ordinary)
         )
 
     def encode(self, aligned: Table, rows: Rows) -> Encoded:
@@ -261,7 +264,8 @@ def refuse_infinite_cells(table: Table) -> None:
     whole = isinstance(table.data, np.ndarray)
     for j, part in enumerate([table.data] if whole else table.data):
         if isinstance(part, np.ndarray) and part.dtype.kind == "f":
-            for rows in pieces(table.n_rows, 8192):
+            for start in range(0, table.n_rows, 8192):
+                rows = slice(start, start + 8192)
                 if np.count_nonzero(np.isinf(X := part[rows])):
                     sources = np.arange(j, table.n_columns)
                     _refuse_infinities(X.reshape(len(X), -1), table, rows, sources)

@@ -180,7 +180,7 @@ class Reader:
             if whole is None:
                 parts.append(part)
             else:
-                whole[done : done + part.n_rows] = part.data
+                whole[done : done + part.n_rows] = np.asarray(part.data)
             done += part.n_rows
         X = Table.joined(parts) if whole is None else Table(whole, *whole.shape, self._names)
         return X, strays

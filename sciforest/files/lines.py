@@ -8,13 +8,14 @@ import sys
 import threading
 from contextlib import ExitStack, suppress
 from queue import Empty, Queue, SimpleQueue
+from select import select
 from typing import Any
 
 from sciforest.files.cells import MAX_LINE
 from sciforest.files.layout import ENCODING_ADVICE
 from sciforest.files.unpacking import unpacked
 
-_BLOCK_BYTES = 2**19
+_BLOCK_BYTES, _PIPE_BYTES = 2**19, 2**16
 _QUIET_SECONDS = 0.1
 _WHOLE_FILE_FORMATS = (
     b"PAR1\x15",
@@ -40,22 +41,17 @@ class LineSource:
             codecs.getincrementaldecoder(encoding)("surrogateescape"), translate=False
         )
         self._is_asked = False
+        self._plain: io.BufferedReader | None = None  # a pipe that `select` can wait for
         self._requests: SimpleQueue[bool] = SimpleQueue()
         # A SimpleQueue waits for ever if a signal comes just as its time is up.
         self._blocks: Queue[bytes | Exception] = Queue()
-        # A thread does the waiting, since only some systems can put a time limit on a read.
+        # A thread does the waiting where no time limit can be put on it: to open, or to unpack.
         threading.Thread(target=self._serve, args=(path,), daemon=True).start()
 
     def read(self) -> list[str]:
         """The whole lines that are waiting, with their ends. A quiet pipe soon gives none."""
-        if not self._is_asked:
-            self._requests.put(True)
-            self._is_asked = True
-        try:
-            block = self._blocks.get(timeout=None if self.is_file else _QUIET_SECONDS)
-        except Empty:
+        if (block := self._next_block()) is None:
             return []
-        self._is_asked = False
         try:
             if isinstance(block, Exception):
                 raise block
@@ -64,12 +60,25 @@ class LineSource:
             message = f"{self.name} is not {self._encoding} text. {ENCODING_ADVICE}"
             raise ValueError(message) from error
         self.ended = not block
-        lines = io.StringIO(self.tail + text, newline="").readlines()
+        lines = io.StringIO(text := self.tail + text, newline="").readlines()
         is_unfinished = lines and not lines[-1].endswith(("\n", "\r"))
         self.tail = lines.pop()[: MAX_LINE + 1] if is_unfinished else ""
-        if max(map(len, lines), default=0) > MAX_LINE:
+        if len(text) > MAX_LINE:
             return [line[: MAX_LINE + 1] + "\n" if len(line) > MAX_LINE else line for line in lines]
         return lines
+
+    def _next_block(self) -> bytes | Exception | None:
+        if self._plain and not self._is_asked:  # waking the thread costs more than scoring a row
+            is_ready = select([self._plain], [], [], _QUIET_SECONDS)[0]
+            return self._plain.read1(_PIPE_BYTES) if is_ready else None
+        if not self._is_asked:
+            self._requests.put(True)
+            self._is_asked = True
+        with suppress(Empty):
+            block = self._blocks.get(timeout=None if self.is_file else _QUIET_SECONDS)
+            self._is_asked = False
+            return block
+        return None
 
     def close(self) -> None:
         self._requests.put(False)
@@ -88,6 +97,8 @@ class LineSource:
                     stream = stream or self._lines_only(
                         stack.enter_context(unpacked(file, self.name))
                     )
+                    if stream is file and _is_pipe(file):
+                        self._plain = file
                     self._blocks.put(stream.read1(_BLOCK_BYTES))
         except Exception as error:
             self._blocks.put(error)
@@ -99,6 +110,12 @@ class LineSource:
                 "compressed; `sciforest score` reads other formats"
             )
         return stream
+
+
+def _is_pipe(file: io.BufferedReader) -> bool:
+    with suppress(io.UnsupportedOperation):
+        return sys.platform != "win32" and stat.S_ISFIFO(os.fstat(file.fileno()).st_mode)
+    return False
 
 
 def _is_file(path: str) -> bool:

@@ -96,9 +96,11 @@ class LiveColumns:
 
     def rows_until_review(self, chunk: Chunk, n_seen: int) -> int:
         """How much of the chunk may be read before `observe` must see it."""
-        if self._evidence.waiting or not self._judged.issuperset(chunk.names):
-            return _REVIEW_ROWS - n_seen % _REVIEW_ROWS
-        return len(chunk.lines)
+        return len(chunk.lines) if self.has_judged(chunk) else _REVIEW_ROWS - n_seen % _REVIEW_ROWS
+
+    def has_judged(self, chunk: Chunk) -> bool:
+        """No column is waiting for more values, and the chunk brings no new one."""
+        return not self._evidence.waiting and self._judged.issuperset(chunk.names)
 
     def observe(self, chunk: Chunk, n_seen: int) -> None:
         """Note the values of unjudged columns in the chunk that brought the count to `n_seen`."""

@@ -203,7 +203,16 @@ def json_lines(sources: Sequence[str], added: Added) -> bytes:
 def _as_json(values: Any) -> list[str]:
     if isinstance(values, np.ndarray):
         return _as_json_array(values)[1:-1].decode().split(",")[: len(values)]
-    return ["null" if v is None else "false" if v is False else _to_json(v) for v in values]
+    return [
+        "null"
+        if v is None
+        else "false"
+        if v is False
+        else repr(v)
+        if type(v) is float
+        else _to_json(v)
+        for v in values
+    ]
 
 
 def _typed(cell: str) -> object:

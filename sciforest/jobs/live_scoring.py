@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 from math import nan
 from typing import Any
 
-import numpy as np
-
 from sciforest.core.incidents import Incident
 from sciforest.core.reasons import N_REASONS
 from sciforest.files.cells import Complaint
@@ -17,6 +15,7 @@ from sciforest.series.monitor import Monitor
 from sciforest.streaming.algorithm import Stream
 
 COLUMNS = [*RESULT_NAMES, "incident"]
+ORDINARY: dict[str, list[Any]] = {name: [None] for name in COLUMNS} | {"is_anomaly": [False]}
 
 
 @dataclass
@@ -28,14 +27,16 @@ class Verdicts:
     events: list[Incident] = field(default_factory=list)
     remarks: list[Complaint] = field(default_factory=list)
 
-    def columns(self) -> Added:
-        flags = [False if score == score else None for score in self.scores]
+    def columns(self, first: int) -> Added:
+        """From this row on."""
+        scores = [score if score == score else None for score in self.scores[first:]]
+        flags = [None if score is None else False for score in scores]
         others: list[list[Any]] = [[None] * len(flags) for _ in range(N_REASONS + 1)]
         for at, (incident, names) in self.flagged.items():
-            flags[at], others[-1][at] = True, incident
+            flags[at - first], others[-1][at - first] = True, incident
             for column, name in zip(others, names, strict=False):
-                column[at] = name
-        return dict(zip(COLUMNS, [np.array(self.scores), flags, *others], strict=True))
+                column[at - first] = name
+        return dict(zip(COLUMNS, [scores, flags, *others], strict=True))
 
 
 def score_chunk(
@@ -68,6 +69,19 @@ def score_chunk(
         _process(detector, columns, part, results)
         columns.observe(part, detector.n_rows_seen_)
     return results
+
+
+def ordinary_score(
+    detector: Stream, columns: LiveColumns, chunk: Chunk, n_waiting: int
+) -> float | None:
+    """The score of a lone row that raises no alarm, whatever the waiting rows will teach."""
+    if detector.state_.model is None or any(columns.timeline) or not columns.has_judged(chunk):
+        return None
+    if next(detector.steps(n_waiting + 1)).stop <= n_waiting or columns.totals(chunk):
+        return None
+    X, strays = columns.read(chunk)
+    score = detector.anomaly_score(X).item()
+    return score if score <= detector.threshold_ and not strays else None
 
 
 def _process(detector: Stream, columns: LiveColumns, chunk: Chunk, results: Verdicts) -> None:

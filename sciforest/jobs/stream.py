@@ -20,7 +20,7 @@ from sciforest.files.writing import Destination
 from sciforest.jobs.accuracy import Accuracy, LiveAccuracy
 from sciforest.jobs.checkpoint import Bookmark, Extent, load_checkpoint, mismatch, save_checkpoint
 from sciforest.jobs.inputs import describe_choice
-from sciforest.jobs.live_scoring import COLUMNS, score_chunk
+from sciforest.jobs.live_scoring import COLUMNS, ORDINARY, ordinary_score, score_chunk
 from sciforest.jobs.options import StreamOptions
 from sciforest.jobs.outputs import claim_outputs
 from sciforest.jobs.sink import Sink, check_standard_output
@@ -132,6 +132,7 @@ class _Run:
         else:
             self._detector, self._bookmark = _new_detector(plan.streaming), fresh
         self._lines: list[str] = []  # read, but not yet used
+        self._n_answered = 0  # the first of those, which wait only to be learned
         self._first_lines: list[str] = []
         self._guess: Layout | None = None  # from too few lines to be sure
         self._saved_at, self._is_saved = time.monotonic(), True
@@ -147,11 +148,14 @@ class _Run:
                     self._save()  # or a restart would write over results that cannot be made again
                 while True:
                     self._check_guess()
-                    self._use_lines(final=False)
-                    if self._source.ended or is_stopped():
-                        break
-                    if time.monotonic() - self._saved_at >= self._plan.checkpoint_every:
-                        self._save()
+                    is_over = self._source.ended or is_stopped()
+                    is_due = time.monotonic() - self._saved_at >= self._plan.checkpoint_every
+                    if is_over or (is_due and self._plan.checkpoint) or not self._answer_at_once():
+                        self._use_lines(final=False)
+                        if is_over or is_stopped():
+                            break
+                        if is_due:
+                            self._save()
                     self._read()
                 self._end()
         if held := len(self._bookmark.held_rows):
@@ -268,6 +272,20 @@ class _Run:
         del self._lines[:n_lines]
         self._is_saved = False
 
+    def _answer_at_once(self) -> bool:
+        """Answer a lone ordinary line now, and learn it with later ones, which costs far less."""
+        if len(self._lines) != self._n_answered + 1 or self._plan.incidents:
+            return False
+        chunk, _, skipped, remarks = self._rows.parse(self._lines[-1:], 0, final=False)
+        if skipped or remarks or not chunk.lines:
+            return False
+        score = ordinary_score(self._detector, self._columns, chunk, self._n_answered)
+        if score is not None:
+            results = ORDINARY | {"anomaly_score": [score]}
+            self._sink.write(self._rows.spell(chunk, results, self._bookmark.evidence.decimal))
+            self._n_answered += 1
+        return score is not None
+
     def _use_lines(self, final: bool) -> None:
         if not self._lines:
             return
@@ -277,8 +295,9 @@ class _Run:
         if self._plan.incidents:
             self._sink.write(_spelled(results.events))
         else:
-            decimal = self._bookmark.evidence.decimal
-            self._sink.write(self._rows.spell(chunk, results.columns(), decimal))
+            decimal, done, self._n_answered = self._bookmark.evidence.decimal, self._n_answered, 0
+            rest = chunk[done:] if done else chunk
+            self._sink.write(self._rows.spell(rest, results.columns(done), decimal))
         for number, problem in sorted(skipped + remarks + results.remarks):
             self._say(f"{self._source.name}, line {number}: {problem}")
         self._advance(n_used)

@@ -88,17 +88,14 @@ class Monitor:
         with self.stream.lock:
             keys = keys_of(table, self.by)
             times = seconds(table, self.time) if self.time else np.full(table.n_rows, np.nan)
-            values = self._values(table)
-            state = self.stream.partial_fit(values.rows(slice(0))).state_
-            self.stream.checked(values)  # before any part of it is learned
+            values = self.stream.admit(self._values(table))
+            state = self.stream.state_
             if not state.memory.n_seen:
                 state.time, state.by = self.time, self.by
                 if self.time and (columns := number_columns(values)):
                     state.context = Context.empty(self.time, self.by, columns)
             alerts = Alerts(np.empty(table.n_rows), np.zeros(table.n_rows, np.int64))
-            start = 0
-            while start < table.n_rows:
-                rows = slice(start, start := start + (self.stream.rows_until_review or 1))
+            for rows in self.stream.steps(table.n_rows):
                 self._step(table.rows(rows), keys[rows], times[rows], unread, alerts, rows)
             return alerts
 
@@ -122,7 +119,7 @@ class Monitor:
         stream, values, state = self.stream, self._values(table), self.stream.state_
         model, context, first_row = state.model, state.context, state.memory.n_seen
         columns, learned = state.memory.columns, state.learned_columns
-        scores, alarms = stream.process(values, return_alarms=True)
+        scores, alarms = stream.step(values)
         if context and columns.names:
             context.follow([columns.names[j] for j in learned if columns.kinds[j] == "number"])
         judged = context.process(table) if context else None
@@ -150,8 +147,9 @@ class Monitor:
                 least = FALSE_ALARM_RATE * ~np.isnan(judged.level).all(axis=1)
                 scores = series_scores(judged, model.p_value(scores).clip(least), alarms)
                 alarms = scores > threshold_at(stream.contamination)
-        alarms[[i for i, _ in told if i < table.n_rows and model]] = True
-        flagged, texts = np.flatnonzero(alarms), None
+        if told and model:
+            alarms[[i for i, _ in told if i < table.n_rows]] = True
+        flagged, texts = alarms.nonzero()[0], None
         if len(flagged):
             found = {
                 (at, name): text

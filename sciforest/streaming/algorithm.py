@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, fields, replace
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
@@ -73,15 +74,18 @@ class Stream(AMCIForestMethod):
         whether it passed the threshold of its own time.
         """
         with self.lock:
-            table = self._admit(X)
+            table = self.admit(X)
             scores, alarms = np.empty(table.n_rows), np.empty(table.n_rows, bool)
-            self._feed(table, scores, alarms)
+            for rows in self.steps(table.n_rows):
+                scores[rows], alarms[rows] = self.step(table.rows(rows))
         return (scores, alarms) if return_alarms else scores
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the rows exactly as `process` does, without returning their scores."""
         with self.lock:
-            self._feed(self._admit(X))
+            table = self.admit(X)
+            for rows in self.steps(table.n_rows):
+                self.step(table.rows(rows), is_scored=False)
         return self
 
     def anomaly_score(self, X: Any) -> np.ndarray:
@@ -117,7 +121,7 @@ class Stream(AMCIForestMethod):
             self.state_.memory.columns.refuse_misfit(table, self.changing_columns)
         return table
 
-    def _admit(self, X: Any) -> Table:
+    def admit(self, X: Any) -> Table:
         """Check everything first, so that a refused chunk teaches nothing."""
         table = self.checked(X)
         if not hasattr(self, "state_"):
@@ -157,40 +161,35 @@ class Stream(AMCIForestMethod):
             return W
         return min(W, n_seen + min(n_seen, R) if n_seen >= self.warm_up else self.warm_up)
 
-    def _feed(
-        self, table: Table, scores: np.ndarray | None = None, alarms: np.ndarray | None = None
-    ) -> None:
+    def steps(self, n_rows: int) -> Iterator[slice]:
+        """Cut admitted rows wherever the model may change. Give each part to `step` in its turn."""
         start = 0
-        while start < table.n_rows:
+        while start < n_rows:
             if not self.state_.memory.room:  # an earlier call was interrupted
                 self.refresh()
-            rows = slice(start, min(start + self.rows_until_review, table.n_rows))
-            self.state_.memory.append(table.rows(rows))
-            self.state_.n_unscored += rows.stop - start
-            if scores is not None and alarms is not None:
-                scores[rows] = self._catch_up()[start - rows.stop :]
-                alarms[rows] = scores[rows] > self.threshold_
-            is_due = self._is_young and not self.n_rows_seen_ % _REVIEW_ROWS
-            if is_due and has_lasted(self._grades(), self.n_rows_seen_):
-                self.refresh(as_normal=True)
-            if not self.state_.memory.room:
-                self.refresh()
-            start = rows.stop
+            size, n_seen = self.state_.memory.room, self.state_.memory.n_seen
+            if self._is_young(n_seen):
+                size = min(size, _REVIEW_ROWS - n_seen % _REVIEW_ROWS)
+            yield slice(start, start := min(start + size, n_rows))
 
-    @property
-    def _is_young(self) -> bool:
-        """A fifth of the stream is less than the half window that a burst may last."""
+    def step(self, table: Table, is_scored: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Learn from one part. If it is scored, return its scores and which of them are alarms."""
         state = self.state_
-        is_early = 2 * state.memory.n_seen < 5 * self.window_size
-        return is_early and self.hold_back_bursts and state.model is not None
+        state.memory.append(table)
+        state.n_unscored += table.n_rows
+        scores = self._catch_up()[-table.n_rows :] if is_scored else np.empty(0)
+        alarms, n_seen = scores > self.threshold_, state.memory.n_seen
+        is_due = not n_seen % _REVIEW_ROWS and self._is_young(n_seen)
+        if is_due and has_lasted(self._grades(), n_seen):
+            self.refresh(as_normal=True)
+        if not self.state_.memory.room:
+            self.refresh()
+        return scores, alarms
 
-    @property
-    def rows_until_review(self) -> int:
-        """The model stays as it is for so many rows."""
-        room = self.rows_until_refresh_
-        return (
-            min(room, _REVIEW_ROWS - self.n_rows_seen_ % _REVIEW_ROWS) if self._is_young else room
-        )
+    def _is_young(self, n_seen: int) -> bool:
+        """A fifth of the stream is less than the half window that a burst may last."""
+        is_early = 2 * n_seen < 5 * self.window_size
+        return is_early and self.hold_back_bursts and self.state_.model is not None
 
     def _grades(self) -> np.ndarray:
         """Of the latest two windows."""

@@ -35,7 +35,7 @@ class Memory:
 
     @property
     def n_seen(self) -> int:
-        return int(self.arrival[self.n_rows]) if self.room else int(self.arrival[-1]) + 1
+        return self.arrival.item(-1) + 1 - (len(self.arrival) - self.n_rows)
 
     def append(self, table: Table) -> None:
         self.columns = self.columns.widened(table)

@@ -55,8 +55,7 @@ class StreamState:
         require(kinds == (self.model.encoder.schema.kinds if self.model else ()), "columns")
         require_array(self.grades, np.int32, (len(self.grades),), "grades")
         require(0 <= self.n_unscored <= memory.n_rows and 0 <= self.seed < 2**64, "counters")
-        last = int(memory.arrival[-1]) + 1
-        require(last - memory.n_seen == memory.room, "row numbers")
+        require(not memory.room or memory.arrival[memory.n_rows] == memory.n_seen, "row numbers")
 
 
 @stored("saved stream")

@@ -247,6 +247,35 @@ def test_nothing_depends_on_how_the_bytes_arrive(stream, log, monkeypatch, form)
         assert sorted(cut.stderr.splitlines()) == sorted(whole.stderr.splitlines())
 
 
+@pytest.mark.parametrize("form", ["csv", "json"])
+@pytest.mark.parametrize("options", [[], ["--checkpoint", "state.npz", "--checkpoint-every", 0.05]])
+def test_lines_that_come_one_by_one_get_the_same_answers(stream, monkeypatch, form, options):
+    rng = random.Random(0)
+    objects = [
+        {
+            "kind": rng.choice("aab" if i < 700 else "abc"),
+            "x": rng.gauss(9 * (i > 400), 1),
+            "y": i % 7,
+        }
+        for i in range(1500)
+    ]
+    objects[900]["x"], objects[950]["y"] = "broken", 99
+    for row in objects[1000:] if form == "json" else ():
+        row["z"] = rng.random()
+    rows = [list(objects[0]), *(row.values() for row in objects)]
+    content = text_of(rows) if form == "csv" else json_lines(objects)
+    whole, waiting, read = stream(content), [], lines.LineSource.read
+
+    def one_line(source):
+        waiting.extend([] if waiting else read(source))
+        return [waiting.pop(0)] if waiting else []
+
+    monkeypatch.setattr(lines.LineSource, "read", one_line)
+    single = stream(content, *options)
+    assert single.stdout == whole.stdout
+    assert sorted(single.stderr.splitlines()) == sorted(whole.stderr.splitlines())
+
+
 def test_labels_give_the_auc_and_are_not_learned(stream, log):
     truth = [i % 10 == 7 for i in range(200)]
     labels = ["state", *("bad" if is_bad else "fine" for is_bad in truth)]
