@@ -8,7 +8,7 @@ from libc.stdlib cimport calloc, free
 import numpy as np
 
 from sciforest._kernels.block cimport BLOCK, SLOTS, Block, load_block
-from sciforest._kernels.centroids cimport GROUP, assign
+from sciforest._kernels.centroids cimport GROUP, assign, squared_distances
 from sciforest._kernels.lanes cimport LANES, Input, Output
 from sciforest.reference import am_c_iforest
 
@@ -42,21 +42,6 @@ cdef inline void add_tree(
         new = 1 if excess[i] < 0 else decay[i]
         sums.weight[i] = sums.weight[i] * old + new
         sums.weighted_length[i] = sums.weighted_length[i] * old + new * h[i]
-
-
-cdef inline void add_squares(
-    Output total, Input z, Py_ssize_t stride, Input key, int n_columns, Py_ssize_t rows
-) noexcept nogil:
-    """Of one column, or of three, which saves two loads and stores in three."""
-    cdef double a, b, c
-    cdef Py_ssize_t i
-    for i in range(rows):
-        a = z[i] - key[0]
-        if n_columns == 1:
-            total[i] += a * a
-        else:
-            b, c = z[stride + i] - key[1], z[2 * stride + i] - key[2]
-            total[i] = total[i] + a * a + b * b + c * c
 
 
 cdef inline double standard(double x, double mean, double deviation) noexcept nogil:
@@ -107,12 +92,7 @@ cdef class Attender:
                     total += (Z[j * stride + i] - key[j]) * (Z[j * stride + i] - key[j])
                 distance[i] = total
         else:
-            for i in range(rows):
-                distance[i] = 0
-            for j in range(0, d - d % 3, 3):
-                add_squares(distance, Z + j * stride, stride, key + j, 3, rows)
-            for j in range(d - d % 3, d):
-                add_squares(distance, Z + j * stride, stride, key + j, 1, rows)
+            squared_distances(distance, Z, stride, rows, key, d)
 
     cdef inline void attend(
         self, Block* block, const double* Z, double* lengths, double* distances, Py_ssize_t rows

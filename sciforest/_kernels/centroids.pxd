@@ -3,10 +3,31 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
-from sciforest._kernels.lanes cimport Input
+from sciforest._kernels.lanes cimport Input, Output
 
 cdef enum:
     GROUP = 32  # rows compared with a centroid at once
+
+
+cdef inline void squared_distances(
+    Output total, Input columns, Py_ssize_t stride, Py_ssize_t rows, Input centre, Py_ssize_t d
+) noexcept nogil:
+    """Of column-major rows, added up in column order. Three columns to a pass save two stores."""
+    cdef const double* column
+    cdef double a, b, c
+    cdef Py_ssize_t i, j
+    for i in range(rows):
+        total[i] = 0
+    for j in range(0, d - d % 3, 3):
+        column = columns + j * stride
+        for i in range(rows):
+            a, b = column[i] - centre[j], column[stride + i] - centre[j + 1]
+            c = column[2 * stride + i] - centre[j + 2]
+            total[i] = total[i] + a * a + b * b + c * c
+    for j in range(d - d % 3, d):
+        for i in range(rows):
+            a = columns[j * stride + i] - centre[j]
+            total[i] += a * a
 
 
 cdef inline void assign(
@@ -17,18 +38,11 @@ cdef inline void assign(
     cdef double least[GROUP]
     cdef double total[GROUP]
     cdef int64_t best[GROUP]
-    cdef double step
-    cdef Py_ssize_t i, j, k
+    cdef Py_ssize_t i, k
     for i in range(rows):
         least[i], best[i] = INFINITY, 0
     for k in range(K):
-        for i in range(rows):
-            step = columns[i] - mu[k * d]
-            total[i] = step * step
-        for j in range(1, d):
-            for i in range(rows):
-                step = columns[j * stride + i] - mu[k * d + j]
-                total[i] += step * step
+        squared_distances(total, columns, stride, rows, mu + k * d, d)
         for i in range(rows):
             best[i] = k if total[i] < least[i] else best[i]
             least[i] = total[i] if total[i] < least[i] else least[i]

@@ -36,5 +36,9 @@ def attention_keys(
 ) -> np.ndarray: ...
 def nearest(D: np.ndarray, mu: np.ndarray) -> np.ndarray: ...
 def k_means(
-    D: np.ndarray, start: np.ndarray, I_max: int
+    D: np.ndarray,
+    start: np.ndarray,
+    I_max: int,
+    weights: np.ndarray | None = None,
+    tolerance: float = -1,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...

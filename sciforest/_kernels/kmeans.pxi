@@ -29,14 +29,20 @@ def nearest(const double[:, ::1] D, const double[:, ::1] mu):
     return result[:n]
 
 
-cdef inline void add_row(Output total, Input row, Py_ssize_t d) noexcept nogil:
+cdef inline void add_row(Output total, Input row, double weight, Py_ssize_t d) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(d):
-        total[j] += row[j]
+        total[j] += weight * row[j]
 
 
-def k_means(const double[:, ::1] D, start, Py_ssize_t I_max):
-    """The labels, centroids, sizes and squared errors."""
+def k_means(
+    const double[:, ::1] D, start, Py_ssize_t I_max, const double[::1] weights=None,
+    double tolerance=-1,
+):
+    """The labels, centroids, sizes and squared errors.
+
+    Given weights and a tolerance, it is `lloyd` of reference/clusters.py while no cluster empties.
+    """
     cdef Py_ssize_t n = D.shape[0], d = D.shape[1], K = len(start), n_groups = (n - 1) // GROUP + 1
     label_array, mu_array = np.empty(n, np.int64), np.array(start, np.float64, order="C")
     size_array, error_array = np.empty(K, np.int64), np.zeros(K)
@@ -45,8 +51,10 @@ def k_means(const double[:, ::1] D, start, Py_ssize_t I_max):
     cdef int64_t* renumbered = &fresh[n + GROUP]
     cdef double[:, ::1] mu = mu_array, groups = np.zeros((n_groups, d * GROUP))
     cdef double[::1] errors = error_array
+    cdef double[:, ::1] sums = np.empty((K, d + 1))  # the last column is the cluster's weight
+    cdef bint is_weighted = weights is not None
     cdef Py_ssize_t g, i, j, k, kept, moved
-    cdef double total
+    cdef double total, weight
     with nogil:
         labels[:] = -1
         for g in range(n_groups):
@@ -60,21 +68,26 @@ def k_means(const double[:, ::1] D, start, Py_ssize_t I_max):
             if not moved:
                 break
             sizes[:] = 0
-            mu[:, :] = 0
+            sums[:, :] = 0
             for i in range(n):
+                weight = weights[i] if is_weighted else 1
                 sizes[fresh[i]] += 1
-                add_row(&mu[fresh[i], 0], &D[i, 0], d)
-            kept = 0
+                sums[fresh[i], d] += weight
+                add_row(&sums[fresh[i], 0], &D[i, 0], weight, d)
+            kept, total = 0, 0
             for k in range(K):
                 renumbered[k] = kept
                 if sizes[k]:
                     for j in range(d):
-                        mu[kept, j] = mu[k, j] / sizes[k]
+                        total += (sums[k, j] / sums[k, d] - mu[k, j]) ** 2
+                        mu[kept, j] = sums[k, j] / sums[k, d]
                     sizes[kept] = sizes[k]
                     kept += 1
             K = kept
             for i in range(n):
                 labels[i] = renumbered[fresh[i]]
+            if total <= tolerance:
+                break
         for i in range(n):
             total = 0
             for j in range(d):

@@ -74,7 +74,7 @@ class Calibrator:
         with scorer.limited_threads():
             calibration = calibrate(scorer, sample, self.as_new, self.backend)
             if threshold is None:
-                threshold = max(calibration.threshold(), self._own_threshold(sample))
+                threshold = max(scorer.threshold(calibration), self._own_threshold(sample))
         return threshold, calibration
 
     def _own_threshold(self, sample: Encoded) -> float:

@@ -65,6 +65,10 @@ class Scorer(ABC):
     def score(self, rows: Encoded, backend: Backend) -> np.ndarray:
         """One float per row; higher is more anomalous."""
 
+    def threshold(self, calibration: Calibration) -> float:
+        """The automatic one."""
+        return calibration.threshold()
+
     def blame(self, rows: Encoded, backend: Backend) -> np.ndarray:
         """Rows x columns: each column's share. Only for a scorer that `explains`."""
         raise NotImplementedError

@@ -36,6 +36,9 @@ class Measure(ABC):
     def score(self, Z: np.ndarray, backend: Backend) -> np.ndarray:
         """The scores of new rows, centred and scaled."""
 
+    def threshold(self, calibration: Calibration) -> float:
+        return calibration.threshold()
+
 
 class Measured(NamedTuple):
     measure: Measure
@@ -69,6 +72,9 @@ class Points(Scorer):
             return self.with_remarks(self.measure.score(Z, backend), rows)
         first, point_of_row = load().distinct_rows(Z)
         return self.with_remarks(self.measure.score(Z[first], backend)[point_of_row], rows)
+
+    def threshold(self, calibration: Calibration) -> float:
+        return self.measure.threshold(calibration)
 
     def with_remarks(self, scores: np.ndarray, rows: Encoded) -> np.ndarray:
         """Raise the scores of rows whose numbers look more normal than the rows are."""

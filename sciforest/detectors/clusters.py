@@ -181,19 +181,26 @@ def _k_means(
     """The centroids, and each point's nearest."""
     centroids = points = training.points
     if len(points) > K:
+        copies = training.copies
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            if isinstance(init, str):
-                start = _seeds(training, K, seed) if init == "k-means++" else init
+            if init == "k-means++":
+                start = _seeds(training, K, seed)
+            elif init == "random":  # the rows that scikit-learn would draw
+                shares = copies / copies.sum()
+                start = points[np.random.RandomState(seed).choice(len(points), K, False, shares)]
             else:
                 start = points[training.point_of_row[list(init)]]
             if plain:
-                if isinstance(start, str):  # the rows that scikit-learn would draw
-                    p = training.copies / training.copies.sum()
-                    start = points[np.random.RandomState(seed).choice(len(p), K, False, p)]
-                centroids = clusters.lloyd(points, training.copies, start, tol)
+                centroids = clusters.lloyd(points, copies, start, tol)
             else:
-                model = KMeans(K, init=start, n_init=1, tol=tol, random_state=seed)
-                centroids = model.fit(points, sample_weight=training.copies).cluster_centers_
+                mean = np.ones(len(points)) @ points / len(points)
+                variance = np.vdot(points, points) / points.size - mean @ mean / len(mean)
+                centroids = load().k_means(points, start, clusters.PASSES, copies, tol * variance)[
+                    1
+                ]
+            if len(centroids) < K:  # a cluster emptied, which the kernel cannot mend
+                model = KMeans(K, init=start, n_init=1, tol=tol)
+                centroids = model.fit(points, sample_weight=copies).cluster_centers_
     return centroids, Index(centroids).search(points, 1)
 
 

@@ -1,12 +1,9 @@
 """In-degree in the nearest-neighbour graph."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
 from sciforest.backends import Backend
-from sciforest.core.method import Learned
+from sciforest.core.thresholds import Calibration
 from sciforest.detectors.base import Measured
 from sciforest.detectors.graph import Graph
 from sciforest.detectors.neighbors import NeighborDetector, Neighbors
@@ -37,6 +34,11 @@ class InDegree(Neighbors):
             np.add.at(degrees, near.points, self.copies[near.rows].repeat(near.sizes))
         return 0 - degrees / self.n_neighbors
 
+    def threshold(self, calibration: Calibration) -> float:
+        """No score is above 0, so rows that tie there are flagged unless they are commonplace."""
+        usual, is_rare = calibration.threshold(), calibration.p_values(np.zeros(1)) <= _MOST_TIED
+        return -0.5 / self.n_neighbors if usual >= 0 and is_rare else usual
+
     def check(self) -> None:
         super().check()
         self.require_lengths(self.radii, "radii")
@@ -58,17 +60,6 @@ class ODIN(NeighborDetector):
     """
 
     method_name, keeps = "odin", InDegree
-
-    def learn(self, X: Any, every_row: bool = True) -> Learned:
-        """No score is above 0, so rows that tie there are flagged unless they are commonplace."""
-        model, scores, calibrator = super().learn(X, every_row)
-        if (
-            self.is_automatic
-            and model.threshold >= 0
-            and model.p_value(np.zeros(1))[0] <= _MOST_TIED
-        ):
-            model = replace(model, threshold=-0.5 / self.n_neighbors)
-        return Learned(model, scores, calibrator)
 
     def measure_graph(self, graph: Graph, k: int) -> Measured:
         radii = np.maximum(graph.radii(k, self.engine), SMALLEST)

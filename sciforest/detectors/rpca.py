@@ -1,7 +1,7 @@
 """Robust principal components."""
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import blas, cholesky, lapack
 from scipy.special import chdtri
 
 from sciforest.backends import Backend
@@ -77,8 +77,8 @@ class RPCA(ScaledDetector):
             axes = (axes / np.sqrt(quantile)).clip(-LARGEST, LARGEST)
         else:
             kept = trimmed(_mahalanobis(Z, copies), copies, TRIMMED)
-            mean, unit, covariance = _moments(Z, kept, standard)
-            axes, quantile = _axes(covariance, unit, components)
+            mean, unit, covariance, deviations = _moments(Z, kept, standard)
+            axes, quantile = _axes(*_eigen(unit, covariance, deviations), unit, components)
         measure = Components(mean, axes)
         scores, n = measure.score(Z, self.engine), kept.sum()
 
@@ -92,9 +92,22 @@ class RPCA(ScaledDetector):
         return Measured(measure, scores, None if components == "major" else left_out)
 
 
-def _axes(covariance: np.ndarray, unit: np.ndarray, components: str) -> tuple[np.ndarray, float]:
+def _eigen(
+    unit: np.ndarray, covariance: np.ndarray, deviations: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Variances, smallest first, and their axes. Few rows span a small space: only it is solved."""
+    n, d = deviations.shape
+    if 3 * n > 2 * d:
+        return np.linalg.eigh(covariance)
+    Q, R = np.linalg.qr((deviations / unit).T, "complete")
+    variances, vectors = np.linalg.eigh(R[:n] @ R[:n].T)
+    return np.append(np.zeros(d - n), variances), np.hstack([Q[:, n:], Q[:, :n] @ vectors])
+
+
+def _axes(
+    variances: np.ndarray, vectors: np.ndarray, unit: np.ndarray, components: str
+) -> tuple[np.ndarray, float]:
     """The scaled axes, and the χ² quantile that divides the score."""
-    variances, vectors = np.linalg.eigh(covariance)  # smallest first
     floor = FLAT * variances[-1] if variances[-1] > SMALLEST else 1
     chosen = _choose(variances, components)
     degrees = max(1, np.count_nonzero(variances[chosen] > floor))
@@ -103,10 +116,8 @@ def _axes(covariance: np.ndarray, unit: np.ndarray, components: str) -> tuple[np
     return (vectors[:, chosen] / lengths / unit[:, None]).clip(-LARGEST, LARGEST), quantile
 
 
-def _moments(
-    Z: np.ndarray, weights: np.ndarray, standard: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean, each column's unit, and the covariance in those units."""
+def _moments(Z: np.ndarray, weights: np.ndarray, standard: bool) -> tuple[np.ndarray, ...]:
+    """The mean, each column's unit, the covariance in those units, and the weighted deviations."""
     shares = weights / weights.sum()
     mean = (shares @ Z).clip(-LARGEST, LARGEST)
     deviations = Z - mean
@@ -114,15 +125,15 @@ def _moments(
     covariance = deviations.T @ deviations
     sigma = np.sqrt(covariance.diagonal())
     unit = np.where(standard & (sigma > np.maximum(1e-12 * np.abs(mean), SMALLEST)), sigma, 1)
-    return mean, unit, covariance / unit / unit[:, None]
+    return mean, unit, covariance / unit / unit[:, None], deviations
 
 
 def _mahalanobis(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Squared distances by a Cholesky factor, which is quicker than eigenvectors."""
-    mean, unit, correlation = _moments(Z, weights, standard=True)
+    mean, unit, correlation, _ = _moments(Z, weights, standard=True)
     correlation.flat[:: len(unit) + 1] += FLAT * max(np.abs(correlation).sum(axis=0).max(), 1)
     axes = lapack.dtrtri(cholesky(correlation, check_finite=False))[0] / unit[:, None]
-    return _squared_lengths((Z - mean) @ axes)
+    return _squared_lengths(blas.dtrmm(1.0, axes, (Z - mean).T, trans_a=1, overwrite_b=1).T)
 
 
 def _squared_lengths(z: np.ndarray) -> np.ndarray:

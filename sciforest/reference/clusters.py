@@ -5,10 +5,12 @@ import numpy as np
 from sciforest.reference.neighbours import d
 from sciforest.reference.xmeans import nearest
 
+PASSES = 300
+
 
 def lloyd(D: np.ndarray, w: np.ndarray, mu: np.ndarray, tol: float) -> np.ndarray:
     """Move the centroids until they settle. An empty cluster takes the row that fits worst."""
-    for _ in range(300):
+    for _ in range(PASSES):
         C, before, mu = nearest(D, mu), mu, mu.copy()
         empty = np.setdiff1d(np.arange(len(mu)), C)
         C[np.argsort(-np.linalg.norm(D - mu[C], axis=1))[: len(empty)]] = empty
