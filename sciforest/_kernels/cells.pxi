@@ -4,7 +4,7 @@ cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.math cimport INFINITY, NAN, fma
 from libc.stdint cimport int64_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp
+from libc.string cimport memchr, memcmp, memcpy
 
 import numpy as np
 
@@ -198,6 +198,20 @@ cdef class Cells:
     def texts(self, Py_ssize_t j):
         self.require(j)
         return [self.text(i, j) for i in range(self.at.shape[0])]
+
+    def joined(self, Py_ssize_t j):
+        """Where each of a column's cells starts and the last ends, and their bytes end to end."""
+        self.require(j)
+        bounds = np.zeros(self.at.shape[0] + 1, np.int64)
+        cdef int64_t[::1] at = bounds
+        cdef Py_ssize_t i
+        for i in range(self.at.shape[0]):
+            at[i + 1] = at[i] + self.at[i, j + 1] - self.at[i, j] - 1
+        content = np.empty(at[self.at.shape[0]] + 1, np.uint8)
+        cdef unsigned char[::1] out = content
+        for i in range(self.at.shape[0]):
+            memcpy(&out[at[i]], self.base + self.at[i, j], at[i + 1] - at[i])
+        return bounds, content
 
     def coded(self, Py_ssize_t j):
         """Each row's place among the column's distinct cells, and those."""

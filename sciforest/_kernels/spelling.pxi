@@ -18,11 +18,15 @@ cdef unsigned char[256] BYTE_KINDS = [
 cdef inline bytes spelled(value, str decimal):
     if value is None:
         return b""
+    if type(value) is str:
+        return (<str>value).encode("utf-8", "surrogateescape")
+    if isinstance(value, bytes):
+        return bytes(value)
     if type(value) is bool:
         return b"true" if value else b"false"
     if isinstance(value, float):
         return repr(float(value)).replace(".", decimal).encode() if value == value else b""
-    return str(value).encode("utf-8", "surrogateescape")
+    return str(value).encode()
 
 
 def of_columns(columns, str decimal="."):

@@ -189,7 +189,7 @@ def _k_means(
                 shares = copies / copies.sum()
                 start = points[np.random.RandomState(seed).choice(len(points), K, False, shares)]
             else:
-                start = points[training.point_of_row[list(init)]]
+                start = points[training.point_of_row[np.array(init)]]
             if plain:
                 centroids = clusters.lloyd(points, copies, start, tol)
             else:

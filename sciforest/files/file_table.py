@@ -58,14 +58,14 @@ class FileColumn:
 
 
 class FileTable:
-    def __init__(self, name: str, options: ReadOptions) -> None:
+    def __init__(self, name: str, options: ReadOptions, n_jobs: int = 1) -> None:
         self.name, self.options = name, options
         self.columns: list[FileColumn] = []
         self.n_rows = 0  # but for a last row of totals
         self.notes: list[str] = []
         self.separator: str | None = None
         self.decimal = "."
-        self.n_jobs = 1  # threads that read and write it
+        self.n_jobs = n_jobs  # threads that read and write it
         self.batches: Callable[[], Iterator[Any]] | None = None  # a typed source's own, from Arrow
         self.sources: IO[bytes] | None = None  # each row's own text, if it was JSON
         self._packed = SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115

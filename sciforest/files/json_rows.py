@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from types import NoneType
 from typing import Any
 
 from sciforest.files.cells import MAX_LINE, Complaint, pack
@@ -69,7 +70,10 @@ def _object(text: str, start: int) -> tuple[Record, int]:
         row, end = _JSON.raw_decode(text, start)
         if type(row) is not dict:
             raise Malformed("is not one JSON object")
-        if not {str}.issuperset(map(type, row.values())):
+        if (kinds := set(map(type, row.values()))) <= {str, bool, NoneType}:
+            if kinds != {str}:
+                row = {key: v if type(v) is str else _WORDS[v] for key, v in row.items()}
+        else:
             row = dict(_flattened(row, "", 0))
             if list in map(type, row.values()):  # inside it, 1 and "1" must stay apart
                 exact = dict(_flattened(json.loads(text[start:end]), "", 0))

@@ -36,11 +36,12 @@ def open_table(
     options: ReadOptions | None = None,
     name: str = "the table",
     part: Part | None = None,
+    n_jobs: int = 1,
 ) -> Iterator[FileTable]:
     """Stage files, folders, "-" for standard input, or named columns, for the block's length."""
     with (
         TemporaryDirectory(prefix="sciforest-") as scratch,
-        closing(FileTable(name, options or ReadOptions())) as table,
+        closing(FileTable(name, options or ReadOptions(), n_jobs)) as table,
     ):
         if isinstance(source, Mapping):
             from sciforest.files.typed import stage_columns
@@ -116,7 +117,7 @@ def _stage_files(table: FileTable, files: list[str], part: Part, scratch: str) -
     folder = os.path.commonpath([Path(file).absolute().parent for file in files])
     with TemporaryFile(dir=scratch) as waiting:
         for file in files:
-            with closing(FileTable(file, table.options)) as one:
+            with closing(FileTable(file, table.options, table.n_jobs)) as one:
                 _stage_file(one, file, part, scratch)
                 table.notes += [n if one.name in n else f"{one.name}: {n}" for n in one.notes]
                 if not one.n_rows:

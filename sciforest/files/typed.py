@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import types
 
+from sciforest.backends import threads
+from sciforest.files.cells import Cells, of_columns
 from sciforest.files.file_table import FileTable
 from sciforest.files.unpacking import reading
 
@@ -75,13 +77,17 @@ def stage_columns(table: FileTable, columns: Mapping[str, np.ndarray]) -> None:
 def stage_batches(table: FileTable, batches: Batches, categories: Collection[str] = ()) -> None:
     gap, cell_end, row_end = (_scalar(mark, _BYTES) for mark in (b"", b"\xff", b"\xfe"))
     names, storages = [], []
+
+    def as_bytes(texts: pa.Array) -> pa.Array:
+        return texts.cast(_TEXT).view(_BYTES).fill_null(gap)
+
     for batch in batches():
         batch.validate(full=True)  # Text that is not UTF-8 could hold the marks.
         names, spelled = batch.schema.names, list(map(_spelled, batch.columns))
         storages = [
             "category" if n in categories else s for n, (s, _) in zip(names, spelled, strict=True)
         ]
-        cells = [texts.cast(_TEXT).view(_BYTES).fill_null(gap) for _, texts in spelled]
+        cells = threads.run(as_bytes, [texts for _, texts in spelled], table.n_jobs)
         rows = pc.binary_join_element_wise(*cells, row_end, cell_end)
         table.append(
             rows.buffers()[2][: np.frombuffer(rows.buffers()[1], "i8")[len(rows)]].to_pybytes()
@@ -135,22 +141,25 @@ def _scalar(content: bytes, kind: pa.DataType) -> pa.Scalar:
     return pa.Array.from_buffers(kind, 1, buffers)[0]
 
 
+def _texts(cells: Cells, j: int) -> pa.Array:
+    bounds, content = cells.joined(j)
+    buffers = np.packbits(np.diff(bounds) > 0, bitorder="little"), bounds, content
+    return pa.Array.from_buffers(_TEXT, len(cells), list(map(pa.py_buffer, buffers)))
+
+
 def arrow(values: Any) -> pa.Array:
-    """An array, or a list of texts, with nulls for gaps. `pyarrow.array` would import pandas."""
+    """An array, or a list as text, with nulls for gaps. `pyarrow.array` would import pandas."""
     if isinstance(values, list) or values.dtype.kind in "SUO":
-        texts = [v if isinstance(v, bytes) else (v or "").encode() for v in values]
-        ends = np.cumsum([0, *map(len, texts)], dtype="i8")
-        kind, is_present, buffers = _TEXT, np.diff(ends) > 0, [ends, b"".join(texts)]
-    elif (code := values.dtype.kind) in "biufmM":
-        native = values.dtype.newbyteorder("=")
-        if code in "mM" and np.datetime_data(native)[0] not in _DIGITS:
-            native = f"{code}8[s]"
-        values = np.ascontiguousarray(values, "f8" if values.itemsize > 8 else native)
-        kind, is_present = pa.from_numpy_dtype(values.dtype), values == values
-        buffers = [np.packbits(values, bitorder="little") if code == "b" else values.view("u1")]
-    else:
+        return _texts(of_columns([values]), 0)
+    if (code := values.dtype.kind) not in "biufmM":
         raise ValueError(f"cannot read a column of {values.dtype} values")
-    buffers.insert(0, np.packbits(is_present, bitorder="little"))
+    native = values.dtype.newbyteorder("=")
+    if code in "mM" and np.datetime_data(native)[0] not in _DIGITS:
+        native = f"{code}8[s]"
+    values = np.ascontiguousarray(values, "f8" if values.itemsize > 8 else native)
+    content = np.packbits(values, bitorder="little") if code == "b" else values.view("u1")
+    buffers = np.packbits(values == values, bitorder="little"), content
+    kind = pa.from_numpy_dtype(values.dtype)
     return pa.Array.from_buffers(kind, len(values), list(map(pa.py_buffer, buffers)))
 
 
@@ -167,26 +176,31 @@ def write_parquet(table: FileTable, added: Callable[[range], Mapping], path: Pat
                 if isinstance(values, list):
                     known = type(next((v for v in values if v is not None), ""))
                     kind = kinds.setdefault(re.sub(r"(?<=group)_\d+$", "", name), _KINDS[known])
-                    arrays.append(arrow([v if v is None else str(v) for v in values]).cast(kind))
+                    arrays.append(arrow(values).cast(kind))
                 else:
                     arrays.append(arrow(values))
             batch = pa.RecordBatch.from_arrays(arrays, [*names, *results])
-            writer = writer or stack.enter_context(pq.ParquetWriter(path, batch.schema))
+            if not writer:  # Floats seldom repeat, and finding that out is slow.
+                coded = [field.name for field in batch.schema if not types.is_floating(field.type)]
+                writer = pq.ParquetWriter(path, batch.schema, use_dictionary=coded)
+                stack.enter_context(writer)
             writer.write_batch(batch)
 
 
 def _retyped(table: FileTable) -> Iterator[pa.RecordBatch]:
+    kinds = column_types(table)
+    for cells in map(table.cells, table.spans(with_totals=True)):
+        arrays = [_texts(cells, j).cast(kind) for j, kind in enumerate(kinds)]
+        yield pa.RecordBatch.from_arrays(arrays, [column.name for column in table.columns])
+
+
+def column_types(table: FileTable) -> list[str]:
     """Text becomes numbers only if every cell would read back the same: 007 and 1.50 do not."""
     kinds = [["int64", "double"] if c.storage in ("text", "number") else [] for c in table.columns]
-    for rows in table.spans(with_totals=True):
-        cells = table.cells(rows)
+    for cells in map(table.cells, table.spans(with_totals=True)):
         for j, left in enumerate(kinds):
-            texts = arrow(cells.texts(j) if left else [])
-            left[:] = [kind for kind in left if _reads_back(texts, kind)]
-    for rows in table.spans(with_totals=True):
-        cells = table.cells(rows)
-        arrays = [arrow(cells.texts(j)).cast([*left, "string"][0]) for j, left in enumerate(kinds)]
-        yield pa.RecordBatch.from_arrays(arrays, [column.name for column in table.columns])
+            left[:] = [kind for kind in left if _reads_back(_texts(cells, j), kind)]
+    return [[*left, "string"][0] for left in kinds]
 
 
 def _reads_back(texts: pa.Array, kind: str) -> bool:

@@ -1,16 +1,17 @@
 """Write rows back out as they came, with columns of results beside them."""
 
+import functools
 import gzip
 import io
-import json
 import math
 import re
 import sys
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from itertools import islice
+from json.encoder import encode_basestring as _quoted
 from pathlib import Path
 from typing import IO, Any
 
@@ -39,7 +40,8 @@ _COMPRESSIONS = {"gz": "gzip", "zst": "zstd"}
 # A spreadsheet runs text that starts like this, unless it is only a signed number or a dash.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"\s*(-+|[+-][$€£¥]?[0-9.,' \xa0]+([eE][+-]?[0-9]+)? ?[%°$€£¥]?[A-Za-zµ/]{0,5})\s*"
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+# It spells floats in the fewest digits that read back the same, twenty times as fast as `repr`.
+_to_json = functools.partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,8 @@ def _opened(destination: Destination) -> Iterator[IO[bytes]]:
     if destination.path == "-":
         yield standard_output()
         return
-    opener: Any = {"none": open, "gzip": gzip.open}.get(destination.compression)
+    quick_gzip = functools.partial(gzip.open, compresslevel=3)  # 9 takes five times as long
+    opener: Any = {"none": open, "gzip": quick_gzip}.get(destination.compression)
     opener = opener or import_module(ZSTD).open
     with atomic_path(destination.path) as partial, opener(partial, "wb") as file:
         yield file
@@ -133,12 +136,11 @@ def _objects(table: FileTable, spans: list[range]) -> Iterator[list[str]]:
         for rows in spans:
             yield [line[:-1].decode() for line in islice(table.sources, len(rows))]
         return
-    names, as_text = [column.name for column in table.columns], set[int]()
-    for cells in map(table.cells, spans):  # a column has one type
-        left = (j for j in range(len(names)) if j not in as_text)
-        as_text |= {j for j in left if str in map(type, map(_typed, cells.texts(j)))}
+    from sciforest.files.typed import column_types
+
+    names, kinds = [column.name for column in table.columns], column_types(table)
     for cells in map(table.cells, spans):
-        yield as_objects(cells, names, as_text)
+        yield as_objects(cells, names, kinds)
 
 
 def added_names(wanted: Iterable[str], own: Iterable[str]) -> list[str]:
@@ -166,59 +168,50 @@ class DelimitedLines:
         return delimited(cells, of_columns(columns, decimal), self._mark, inert)
 
 
-def _as_json_array(values: np.ndarray) -> bytes:
-    """Each float in the fewest digits that read back the same, twenty times as fast as `repr`."""
-    return orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
-
-
 def _floats(values: np.ndarray, decimal: str) -> Cells:
-    text = _as_json_array(values)
+    text = _to_json(np.ascontiguousarray(values))
     starts = np.r_[0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord(",")), len(text) - 1] + 1
     ends = np.where(np.isfinite(values), starts[1:], starts[:-1] + 1)  # null is left out
     bounds = np.column_stack([starts[: len(values)], ends]).astype(np.uint32)
     return Cells(text if decimal == "." else text.replace(b".", b","), 1, bounds)
 
 
-def as_objects(cells: Cells, names: Sequence[str], as_text: Container[int] = ()) -> list[str]:
-    columns = (
-        [cell or None for cell in cells.texts(j)] if j in as_text else map(_typed, cells.texts(j))
-        for j in range(len(names))
-    )
-    rows = zip(*columns, strict=True)
-    return [_to_json(dict(zip(names, row, strict=True))) for row in rows]
+def as_objects(cells: Cells, names: Sequence[str], kinds: Sequence[str] = ()) -> list[str]:
+    """Numbers keep their spelling. Without the columns' `kinds`, each cell is typed by itself."""
+
+    def column(j: int) -> list[str]:
+        if not kinds:
+            return [c if _reads_back(c) else _quoted(c) if c else "null" for c in cells.texts(j)]
+        spell = _quoted if kinds[j] == "string" else str
+        return [spell(cell) if cell else "null" for cell in cells.texts(j)]
+
+    pattern = "{" + _pattern(names)[1:] + "}"
+    return [pattern % row for row in zip(*map(column, range(len(names))), strict=True)]
 
 
 def json_lines(sources: Sequence[str], added: Added) -> bytes:
     """Each object's own text, with the new keys before its closing brace."""
-    ending = "".join(f",{_to_json(name).replace('%', '%%')}:%s" for name in added) + "}\n"
-    lines = []
-    for source, values in zip(
-        sources, zip(*map(_as_json, added.values()), strict=True), strict=True
-    ):
-        own = source[:-1].rstrip()
-        lines.append(own + (ending if own != "{" else ending[1:]) % values)
+    pattern, starts = f"%s{_pattern(added)}}}\n", [source[:-1].rstrip() for source in sources]
+    rows = zip(starts, *map(_as_json, added.values()), strict=True)
+    lines = [pattern % row if row[0] != "{" else "{" + (pattern % row)[2:] for row in rows]
     return "".join(lines).encode()
+
+
+def _pattern(names: Iterable[str]) -> str:
+    return "".join(f",{_quoted(name).replace('%', '%%')}:%s" for name in names)
 
 
 def _as_json(values: Any) -> list[str]:
     if isinstance(values, np.ndarray):
-        return _as_json_array(values)[1:-1].decode().split(",")[: len(values)]
+        return _to_json(np.ascontiguousarray(values))[1:-1].decode().split(",")[: len(values)]
     return [
-        "null"
-        if v is None
-        else "false"
-        if v is False
-        else repr(v)
-        if type(v) is float
-        else _to_json(v)
-        for v in values
+        "null" if v is None else "false" if v is False else _to_json(v).decode() for v in values
     ]
 
 
-def _typed(cell: str) -> object:
-    """A cell becomes a number only if it would read back the same: 007 and 1.50 do not."""
+def _reads_back(cell: str) -> bool:
+    """As a number; 007 and 1.50 do not."""
     with suppress(ValueError):
         number = int(cell) if cell.lstrip("-").isdigit() and len(cell) < 19 else float(cell)
-        if math.isfinite(number) and repr(number) == cell:
-            return number
-    return cell or None
+        return math.isfinite(number) and repr(number) == cell
+    return False

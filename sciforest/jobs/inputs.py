@@ -21,7 +21,7 @@ def open_input(source: Input, jobs: int, say: Say) -> Iterator[tuple[FileTable, 
     """The table and its column options: a public data set is used whole, with its own label."""
     file, dataset, choosing = source.paths, source.dataset, source.choosing
     if file and not dataset:
-        opened = open_table(file, source.reading, part=source.part)
+        opened = open_table(file, source.reading, part=source.part, n_jobs=jobs)
     elif dataset and not file:
         from sciforest import datasets
 
@@ -34,7 +34,6 @@ def open_input(source: Input, jobs: int, say: Say) -> Iterator[tuple[FileTable, 
     else:
         raise OptionError("give either FILE (- for standard input) or --dataset NAME")
     with opened as table:
-        table.n_jobs = jobs
         choosing = name_known_columns(table, choosing)
         size = f"{count(table.n_rows, 'row')} and {count(len(table.columns), 'column')}"
         say(f"Read {size} from {table.name}")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class SeriesRows:
     def __init__(self, table: FileTable, timeline: list[Feature], choice: Choice, start: Context):
         self._table, self._start = table, start
         self._timeline, self._numbers = Reader(timeline), Reader(choice.features)
+        self._stamps = cache(self._read_stamps)  # they are small, but slow to read
         self._is_continued = start.is_before(self._stamps(range(min(table.n_rows, 1))))
         if not self._is_continued:  # it has seen these times before, so it starts again
             self._start = Context.empty(start.time, start.by, start.columns)
@@ -62,7 +64,7 @@ class SeriesRows:
             self.judge(rows)
         return replace(model, context=self.context, readings=self.readings + model.readings)
 
-    def _stamps(self, rows: range) -> Table:
+    def _read_stamps(self, rows: range) -> Table:
         return self._timeline.read(self._table.cells(rows))[0]
 
     def judge(self, rows: range, X: Table | None = None) -> Judged:
