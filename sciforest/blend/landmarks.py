@@ -108,5 +108,8 @@ def _local_means(U: np.ndarray) -> np.ndarray:
     """Each row averaged with its nearest other rows, so that a model gives no row away."""
     distinct = np.unique(U, axis=0)
     squares = np.square(distinct).sum(axis=1) - 2 * U @ distinct.T
-    count = min(_MERGED, len(distinct))
-    return distinct[np.argpartition(squares, count - 1)[:, :count]].mean(axis=1)
+    total, count = np.zeros(U.shape), min(_MERGED, len(distinct))
+    for _ in range(count):  # a partition would break ties differently on each processor
+        total += distinct[nearest := squares.argmin(axis=1)]
+        squares[np.arange(len(U)), nearest] = np.inf
+    return total / count

@@ -95,7 +95,7 @@ def spread_rows(n_rows: int, at_most: int) -> Rows:
 
 
 def golden_rows(n_rows: int, at_most: int) -> Rows:
-    """A bounded sample in golden-ratio steps, which the published configurations use."""
+    """A bounded sample in golden-ratio steps. The papers' results rest on it, down to ties."""
     if n_rows <= at_most:
         return ALL
     return np.sort((np.arange(at_most) * 0.6180339887498949 % 1 * n_rows).astype(np.intp))

@@ -209,7 +209,8 @@ def _seeds(training: Training, K: int, seed: int) -> np.ndarray:
     points, copies = training.points, training.copies
     rows = golden_rows(len(points), max(_SEED_ROWS, 16 * K))
     if isinstance(rows, np.ndarray):
-        rows = np.union1d(rows, np.argpartition(copies, -K)[-K:])  # a pile must not be missed
+        # A pile must not be missed. Only a stable sort breaks ties alike on every processor.
+        rows = np.union1d(rows, np.argsort(copies, kind="stable")[-K:])
     seeds = kmeans_plusplus(points[rows], K, sample_weight=copies[rows], random_state=seed)[0]
     if len(points) < 3 * _WARM_ROWS:
         return seeds

@@ -13,7 +13,7 @@ def lloyd(D: np.ndarray, w: np.ndarray, mu: np.ndarray, tol: float) -> np.ndarra
     for _ in range(PASSES):
         C, before, mu = nearest(D, mu), mu, mu.copy()
         empty = np.setdiff1d(np.arange(len(mu)), C)
-        C[np.argsort(-np.linalg.norm(D - mu[C], axis=1))[: len(empty)]] = empty
+        C[np.argsort(-np.linalg.norm(D - mu[C], axis=1), kind="stable")[: len(empty)]] = empty
         for j in np.unique(C):
             mu[j] = np.average(D[j == C], axis=0, weights=w[j == C])
         if ((mu - before) ** 2).sum() <= tol * D.var(axis=0).mean():

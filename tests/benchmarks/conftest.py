@@ -1,12 +1,21 @@
 """Run with `pytest tests/benchmarks`. Each group ends with its ratios to the package's own time."""
 
+import compileall
 import statistics
 from collections import defaultdict
 
 import pytest
 from threadpoolctl import threadpool_limits
 
+import sciforest
+
 _SECONDS = defaultdict(lambda: defaultdict(dict))  # job -> contender -> data set -> per unit
+
+
+@pytest.fixture(scope="session", autouse=True)
+def bytecode():
+    """pip has compiled the peers' Python, but not that of a checkout."""
+    compileall.compile_dir(sciforest.__path__[0], quiet=1)
 
 
 @pytest.fixture

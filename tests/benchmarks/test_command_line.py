@@ -58,12 +58,19 @@ X = table.to_numpy(order="c")
 scores = -IsolationForest(n_jobs=int(jobs), random_seed=0).fit(X).score_samples(X)
 table.with_columns(anomaly_score=scores).write_csv(output)
 """
-FAST_PEER = "polars and coniferest"
+FAST_PEER, POLARS_PEER = "polars and coniferest", "polars and scikit-learn"
+SCRIPTS = {
+    PEER: SCRIPT,
+    FAST_PEER: FAST_SCRIPT,
+    POLARS_PEER: FAST_SCRIPT.replace("coniferest.isoforest", "sklearn.ensemble").replace(
+        "random_seed", "random_state"
+    ),
+}
 
 
 def job(tool, source, output, jobs):
     """The command that reads, fits, scores and writes."""
-    if script := {PEER: SCRIPT, FAST_PEER: FAST_SCRIPT}.get(tool):
+    if script := SCRIPTS.get(tool):
         return [sys.executable, "-c", script, source, output, jobs]
     return [*SCIFOREST, "score", source, "-o", output, "--method", tool, "--jobs", jobs]
 
@@ -210,10 +217,10 @@ def test_reading(benchmark, table_file, reader):
     assert len(list(columns)) == (SHAPES | CSV_SHAPES)[table_file.stem][1]
 
 
-@pytest.mark.parametrize("tool", ["iforest", "blend", FAST_PEER])
+@pytest.mark.parametrize("tool", ["iforest", "blend", FAST_PEER, POLARS_PEER])
 @pytest.mark.parametrize("shape", [(200, 10), (1000, 2000), (1_000_000, 10)], ids=str)
 def test_two_threads(benchmark, tmp_path, shape, tool):
     benchmark.group = f"command line, two threads: {shape}"
     source, rows = tmp_path / "in.csv", np.random.default_rng(0).normal(size=shape).round(6)
     pl.DataFrame(rows).write_csv(source)
-    benchmark.pedantic(peak_megabytes, job(tool, source, tmp_path / "out.csv", "2"), rounds=2)
+    benchmark.pedantic(peak_megabytes, job(tool, source, tmp_path / "out.csv", "2"), rounds=5)

@@ -66,6 +66,24 @@ def test_scoring(race, job, who, name):
     race(f"{job} scoring", who, name, lambda: scorer(model)(X), len(X))
 
 
+@each_set
+def test_scoring_by_onedal(race, name):
+    """scikit-learn's forest, converted. It is given float32, and returns only path lengths."""
+    daal4py, treelite = pytest.importorskip("daal4py"), pytest.importorskip("treelite")
+    daal4py.daalinit(1)
+    forest = treelite.sklearn.import_model(IFORESTS["scikit-learn"]().fit(rows(name)))
+    model, X = daal4py.mb.convert_model(forest), rows(name, 50_000).astype(np.float32)
+    race("IForest scoring", "oneDAL", name, lambda: model.predict(X), len(X))
+
+
+@pytest.mark.parametrize("who", ["cython", "coniferest", "with threshold"])
+@each_set
+def test_iforest_fit(race, who, name):
+    X, make = rows(name), IFORESTS.get(who, IFORESTS["cython"])
+    fit = (lambda: make().fit(X)) if who in IFORESTS else (lambda: make().fit(X).threshold_)
+    race("IForest fit", who, name, fit, rounds=15)
+
+
 @pytest.mark.parametrize("who", IFORESTS)
 @each_set
 def test_iforest_fit_and_score_a_small_table(race, who, name):

@@ -57,7 +57,7 @@ def fit_or_score(request, race):
     def run(forest, who, case, model, X, most_scored=None):
         job, new = f"{forest} {request.param} on other shapes", X[:most_scored]
         if request.param == "fit":
-            race(job, who, case, lambda: model.fit(X), rounds=2)
+            race(job, who, case, lambda: model.fit(X), rounds=2 if forest == "SCiForest" else 9)
         else:
             score = scorer(model.fit(X))
             race(job, who, case, lambda: score(new), len(new), rounds=2)
