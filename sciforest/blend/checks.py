@@ -11,13 +11,17 @@ from sciforest.core.model import Expectation, Scorer
 from sciforest.data.categories import Vocabulary
 from sciforest.data.encoding import Encoded, Encoder
 from sciforest.forests.discounts import normalised
-from sciforest.reference.checks import Check, level, logarithm
+from sciforest.reference.checks import Check, level
 from sciforest.storage.tags import require, require_array, stored
 
 MOST_CELLS = 6  # in one check
 NEVER = 1e300  # as a scale: no distance counts
 _COMMONPLACE, _WORTH_SAYING = 4.0, 8.0  # nats
 _USUAL = 2.0  # a group's usual range, in its scales
+
+
+def _beyond_commonplace(surprises: np.ndarray) -> np.ndarray:
+    return np.maximum(surprises - _COMMONPLACE, surprises / 20)
 
 
 @stored("checks")
@@ -87,16 +91,33 @@ class Checks(Scorer):
 
     def blame(self, rows: Encoded, backend: Backend) -> np.ndarray:
         """A wrong cell upsets every relation that it is in, and may be odd by itself too."""
-        found, d = backend.surprises(self, rows.cells(), each=True), len(self.shifts)
-        found = np.maximum(found - _COMMONPLACE, found / 20)
+        found, d = (
+            _beyond_commonplace(backend.surprises(self, rows.cells(), True)),
+            len(self.shifts),
+        )
         (on_trial, involved), counts = np.zeros((2, len(found), d)), np.zeros(d)
+        charges = self._charges(rows, found, backend)
         for c, check in enumerate(self.each[d:], d):
             j, cells = check.columns[0], [*check.columns, *[check.key] * (check.key >= 0)]
-            np.maximum(on_trial[:, j], found[:, c], out=on_trial[:, j])
+            np.maximum(on_trial[:, j], charges[:, c], out=on_trial[:, j])
             involved[:, cells] += found[:, [c]]
             counts[cells] += 1
         evidence = found[:, :d] + (on_trial + involved / counts.clip(1)) / 3
         return normalised((evidence / evidence.max(axis=1, keepdims=True).clip(1e-9)) ** 6)
+
+    def _charges(self, rows: Encoded, found: np.ndarray, backend: Backend) -> np.ndarray:
+        """`found`, but of several upset sums, the one whose repair mends the row best leads."""
+        X, d, left = rows.cells(), len(self.shifts), np.full(found.shape, np.inf)
+        for c, check in enumerate(self.each[d:], d):
+            upset, j = np.flatnonzero(found[:, c] > 1), check.columns[0]
+            if check.key < 0 and len(upset) and rows.encoder.schema.kinds[j] == "number":
+                repaired = X[upset]
+                repaired[:, j] = self._solved(check, repaired, check.levels[0, 0])
+                left[upset, c] = _beyond_commonplace(backend.surprises(self, repaired, False)[:, 0])
+        is_upset = left < np.inf
+        worst = np.max(found, axis=1, where=is_upset, initial=0, keepdims=True)
+        least = left.min(axis=1, initial=NEVER, keepdims=True)
+        return np.where(is_upset, (worst - (left - least)).clip(0), found)
 
     def expectations(self, rows: Encoded, backend: Backend) -> list[dict[int, Expectation]]:
         """From a relation that is upset, and rests on no odder cell. A sum says it best."""
@@ -126,16 +147,21 @@ class Checks(Scorer):
         values = centre + np.array([0, -below, above]) * (1 if check.key < 0 else _USUAL)
         if encoder.schema.kinds[j] == "datetime":
             return Expectation("order", tuple(inputs), *values.tolist())
-        for k, weight in zip(inputs, check.weights[1:], strict=True):
-            values -= weight * (logarithm(x[k], self.shifts[k]) if check.logged else x[k])
-        if check.logged:
-            values = np.exp(values.clip(-700, 700)) - self.shifts[j]
-        values = encoder.unscaled(values, j)
-        if check.key < 0:
-            return Expectation("relation", tuple(inputs), *values.tolist())
+        values = encoder.unscaled(self._solved(check, x[None], values), j)
         feature = encoder.schema.first_features[j]
+        if check.key < 0:
+            possible = values.clip(0 if encoder.low[feature] >= 0 else -np.inf)
+            return Expectation("relation", tuple(inputs), *possible.tolist())
         usual = values.clip(encoder.low[feature], encoder.high[feature])
         return Expectation("group", (check.key,), *usual.tolist())
+
+    @np.errstate(all="ignore")
+    def _solved(self, check: Check, X: np.ndarray, totals: Any) -> np.ndarray:
+        """The values of the check's first cell that would bring its sum to these totals."""
+        j, *inputs = check.columns
+        terms = np.log(X[:, inputs] + self.shifts[inputs]) if check.logged else X[:, inputs]
+        values = totals - terms @ check.weights[1:]
+        return np.exp(values.clip(-700, 700)) - self.shifts[j] if check.logged else values
 
     def check_columns(self, encoder: Encoder) -> None:
         require(len(self.shifts) == len(encoder.schema.kinds), "number of columns")

@@ -75,6 +75,16 @@ def test_errors_among_the_training_rows_are_found(spoil, suspects):
     assert set(found["column"][at]) <= suspects
 
 
+@pytest.mark.parametrize("name", ["fare", "total"])
+def test_a_broken_sum_blames_the_cell_whose_repair_mends_the_row(name):
+    X = trips()
+    new = {key: values[:50].copy() for key, values in X.items()}
+    new[name] *= 10
+    found = Blend(random_state=0).fit(X).findings(new)
+    assert np.mean(found["column"] == name) >= 0.9
+    assert np.nanmin(found["expected"]) >= 0
+
+
 def test_a_value_that_is_wrong_for_its_site_comes_first_with_what_was_expected():
     rng = np.random.default_rng(0)
     site = rng.integers(20, size=2000)
