@@ -7,12 +7,16 @@ import click
 
 from sciforest.cli import options
 from sciforest.cli.terminal import say, show_results
-from sciforest.files.options import ColumnOptions, ReadOptions
+from sciforest.files.options import ColumnOptions, Part, ReadOptions
 from sciforest.jobs.options import Input
 from sciforest.methods import METHODS
 
-_TABLE_OPTIONS = [*ColumnOptions.__annotations__, *ReadOptions.__annotations__, "per_attack"]
-_TABLE_OPTIONS = [name for name in _TABLE_OPTIONS if name not in ("by", "no_context")]
+_TABLE_OPTIONS = [
+    name
+    for group in (ColumnOptions, ReadOptions, Part)
+    for name in group.__annotations__
+    if name not in ("by", "no_context")
+]
 
 
 def _methods(_context: click.Context, _option: click.Parameter, lists: list[str]) -> list[str]:
@@ -93,13 +97,14 @@ def _grid(_context: click.Context, _option: click.Parameter, entries: list[str])
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @options.table_options
 @options.read_options
+@options.part_options
 def compare(files: tuple[str, ...], by: tuple[str, ...], sensitivity: bool, **given: Any) -> None:
     """Rank detectors on labelled data, over a grid of settings.
 
     With --label, FILES are your own tables. Without it, they are KDD Cup 99, NSL-KDD, UNSW-NB15,
     ADFA-LD or ISCX2012 files, which are split into one subset per attack.
     """
-    datasets, reading, choosing = map(given.pop, ("datasets", "reading", "choosing"))
+    datasets, reading, choosing, part = map(given.pop, ("datasets", "reading", "choosing", "part"))
     if bool(files) == bool(datasets):
         raise click.UsageError("give either FILES or --dataset NAME")
     if (jobs := given["jobs"]) is not None and jobs < 1 and jobs != -1:
@@ -107,12 +112,12 @@ def compare(files: tuple[str, ...], by: tuple[str, ...], sensitivity: bool, **gi
     if given["scheduler"]:
         options.refuse_options(["jobs"], "has no effect with --scheduler: the cluster decides")
     if not (choosing.label or datasets):
-        options.refuse_options(_TABLE_OPTIONS, "needs --label")
+        options.refuse_options([*_TABLE_OPTIONS, "per_attack"], "needs --label")
 
     from sciforest.cli.ranking import ranking, sensitivity_table
     from sciforest.jobs.compare import compare
 
-    sources = [Input(file, None, reading, choosing) for file in files]
+    sources = [Input(file, None, reading, choosing, part) for file in files]
     sources += [Input(None, name, reading, choosing) for name in dict.fromkeys(datasets)]
     results = compare(sources, **given, say=say, progress=True)
     beta, positive = given["beta"], given["positive"]

@@ -113,6 +113,11 @@ def _stage_json(table: FileTable, blocks: Iterator[bytes], is_document: bool) ->
             number += len(lines)
     _account_for(table, skipped, [])
     stager.finish()
+    if table.n_rows == 1:
+        table.notes.append(
+            "One JSON object is one row. If it wraps a table, save that as an array of objects, "
+            'as pandas does with orient="records"'
+        )
 
 
 def _refuse_mostly_malformed(table: FileTable, skipped: list[Complaint], is_sure: bool) -> None:

@@ -194,6 +194,21 @@ def test_workbooks(run, log, save, name):
     assert "--sheet does not apply" in run("score", "log.csv", "--sheet", "x", fails=True).output
 
 
+def test_compare_takes_a_query(run, log):
+    with closing(sqlite3.connect("log.db")) as db:
+        db.execute("CREATE TABLE log (load DOUBLE, drift DOUBLE)")
+        db.executemany("INSERT INTO log VALUES (?, ?)", [row[3:5] for row in log[1:]])
+        db.commit()
+    query = "SELECT *, load > 9000 AS bad FROM log"
+    result = run("compare", "log.db", "--query", query, "--label", "bad", "--method", "hbos")
+    assert "200 rows and 3 columns" in result.stderr and "HBOS" in result.stdout
+
+
+def test_a_table_wrapped_in_one_json_object_is_explained(run):
+    pd.DataFrame({"x": range(50)}).to_json("wrapped.json", orient="table")
+    assert "One JSON object is one row" in run("score", "wrapped.json", fails=True).stderr
+
+
 @pytest.mark.parametrize("connect", [sqlite3.connect, duckdb.connect])
 def test_databases_are_read_and_never_written(run, log, connect):
     with closing(connect("my #1.db")) as db:
