@@ -17,6 +17,8 @@ cdef inline void widen(Output low, Output high, Input values, Py_ssize_t n) noex
 
 
 def extremes(const double[:, ::1] X):
+    if not X.shape[1]:
+        return np.empty(0), np.empty(0)
     cdef Py_ssize_t k, size = X.shape[0] * X.shape[1]
     # Narrow rows are laid end to end, so that they fill vectors.
     cdef Py_ssize_t stretch = X.shape[1] * (8 * (16 // X.shape[1]) or 1)

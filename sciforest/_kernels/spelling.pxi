@@ -97,7 +97,7 @@ cdef unsigned char* write_cells(
 
 
 def delimited(Cells own, Cells added, unsigned char separator, inert):
-    """Lines of both's cells, side by side. `inert` sees any possible formula."""
+    """Each row's own cells, then the added ones, as a line. `inert` sees any possible formula."""
     if len(own) != len(added):
         raise ValueError("the parts differ in length")
     cdef unsigned char kinds[256]

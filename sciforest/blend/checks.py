@@ -91,10 +91,8 @@ class Checks(Scorer):
 
     def blame(self, rows: Encoded, backend: Backend) -> np.ndarray:
         """A wrong cell upsets every relation that it is in, and may be odd by itself too."""
-        found, d = (
-            _beyond_commonplace(backend.surprises(self, rows.cells(), True)),
-            len(self.shifts),
-        )
+        found = _beyond_commonplace(backend.surprises(self, rows.cells(), each=True))
+        d = len(self.shifts)
         (on_trial, involved), counts = np.zeros((2, len(found), d)), np.zeros(d)
         charges = self._charges(rows, found, backend)
         for c, check in enumerate(self.each[d:], d):

@@ -50,9 +50,8 @@ class Incidents:
     ) -> tuple[np.ndarray, list[Incident]]:
         """Each alarm's incident, or 0; and the incidents that these rows open or close."""
         numbers, events = np.zeros(len(alarms), np.int64), []
-        for i, is_alarm in enumerate(
-            alarms.tolist() if self.open or np.count_nonzero(alarms) else ()
-        ):
+        is_quiet = not (self.open or np.count_nonzero(alarms))
+        for i, is_alarm in enumerate(() if is_quiet else alarms.tolist()):
             if is_alarm:
                 row, key, time = first_row + i, keys[i], times.item(i)
                 when = moment(time) if abs(time) < 1e12 else None

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, fields
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Method(ABC):
             self.check_size((source := X).n_rows, len(X.encoder.schema.kinds))
         else:
             self.check_size((table := as_table(X)).n_rows, table.n_columns)
-            source = own = LocalSource.fit(table)
+            source = LocalSource.fit(table)
         backend, n = self.engine, source.n_rows
         scorer, as_new, scores, threshold = self.grow(source)
         score = partial(scorer.score, backend=backend)
@@ -72,13 +72,14 @@ class Method(ABC):
                     source.cut(score, rate, self.n_jobs) if scores is None else cut(scores, rate)
                 )
                 threshold = thresholds.at_rate(found, n, rate)
-        # Calibration can wait, with its own copy of the sample. Another's source may not last.
-        kept = source if isinstance(X, Source) else own.copy_of_sample(SAMPLE_ROWS)
-        calibrator = Calibrator(scorer, kept, n, as_new, backend, threshold)
         parts = self.settings, source.encoder, scorer
-        model = (
-            Model(*parts, *calibrator()) if kept is source else Model.pending(*parts, calibrator)
-        )
+        if isinstance(X, Source):  # it may not outlast this call, as on a cluster
+            calibrator = Calibrator(scorer, source, n, as_new, backend, threshold)
+            model = Model(*parts, *calibrator())
+        else:
+            sample = cast(LocalSource, source).copy_of_sample(SAMPLE_ROWS)
+            calibrator = Calibrator(scorer, sample, n, as_new, backend, threshold)
+            model = Model.pending(*parts, calibrator)
         return Learned(model, np.empty(0) if scores is None else scores, calibrator)
 
     def check_parameters(self) -> None:

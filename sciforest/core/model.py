@@ -66,7 +66,7 @@ class Scorer(ABC):
         """One float per row; higher is more anomalous."""
 
     def threshold(self, calibration: Calibration) -> float:
-        """The automatic one."""
+        """The score above which contamination="auto" flags a row."""
         return calibration.threshold()
 
     def blame(self, rows: Encoded, backend: Backend) -> np.ndarray:

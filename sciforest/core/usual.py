@@ -6,7 +6,7 @@ same scale, so that numbers, categories and gaps can be compared.
 
 from collections import Counter
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import ceil, isfinite, log10
 from typing import NamedTuple, cast
 
@@ -242,4 +242,8 @@ class UsualColumns(dict[int, Numbers | Categories]):
         return oddness, ways
 
 
-usual_columns = lru_cache(2)(UsualColumns)
+def usual_columns(encoder: Encoder) -> UsualColumns:
+    """Kept with the encoder, like its cached properties."""
+    if "usual" not in vars(encoder):
+        vars(encoder)["usual"] = UsualColumns(encoder)
+    return vars(encoder)["usual"]

@@ -14,7 +14,7 @@ from sciforest.data.encoding import Encoded, Encoder, InfiniteCell, extremes
 from sciforest.data.frames import as_table
 from sciforest.data.schema import ENCODER_ROWS, Schema
 from sciforest.data.source import LocalSource, Source, Work
-from sciforest.data.table import Rows, Table, golden_rows, spread_rows
+from sciforest.data.table import Rows, Table, spread_rows
 
 # The encoder and the automatic threshold read the same few rows, so one pass fetches them.
 _KEPT_ROWS = 2048
@@ -28,8 +28,7 @@ class RemoteSource(Source):
         self._first_rows = np.cumsum(self._lengths) - self._lengths
         sent = shared(schema)
         self._parts = [dask.delayed(_align)(parts[i], sent, int(lengths[i])) for i in filled]
-        samples = spread_rows(self.n_rows, _KEPT_ROWS), golden_rows(self.n_rows, ENCODER_ROWS)
-        self._kept_rows = np.union1d(*map(self._numbered, samples))
+        self._kept_rows = self._numbered(spread_rows(self.n_rows, _KEPT_ROWS))
         self._kept = self._fetch(self._kept_rows)
         self.encoder = self._fit_encoder(schema)
 
@@ -65,7 +64,7 @@ class RemoteSource(Source):
         return self._fetch(distinct), places
 
     def _fit_encoder(self, schema: Schema) -> Encoder:
-        sample = Table.rows(*self._holding(golden_rows(self.n_rows, ENCODER_ROWS)))
+        sample = Table.rows(*self._holding(spread_rows(self.n_rows, ENCODER_ROWS)))
         schema = schema.with_clocks(sample)
         sent, placed = shared(schema), zip(self._parts, self._first_rows.tolist(), strict=True)
         ranges = [dask.delayed(_extremes)(sent, part, first) for part, first in placed]

@@ -10,7 +10,7 @@ from sciforest.backends import Backend, for_input
 from sciforest.backends.threads import FEWEST_SHARED_ROWS, pieces
 from sciforest.data.categories import Vocabulary
 from sciforest.data.schema import ENCODER_ROWS, Schema
-from sciforest.data.table import Rows, Table, golden_rows
+from sciforest.data.table import Rows, Table, spread_rows
 from sciforest.storage.tags import require, require_array, stored
 
 LARGEST = 1e100  # values are clipped here, so squares and weighted sums stay finite
@@ -88,7 +88,7 @@ class Encoder:
         """The rest of `fit`, which reads only a bounded sample of the table."""
         rows = np.arange(min(aligned.n_rows, ENCODER_ROWS))
         if aligned.n_rows > ENCODER_ROWS:
-            rows = np.asarray(golden_rows(aligned.n_rows, ENCODER_ROWS))
+            rows = np.asarray(spread_rows(aligned.n_rows, ENCODER_ROWS))
         thinning = min(1 + len(low) // 256, 1 + len(rows) // 256)  # sorting wide tables is slow
         sample = schema.features(aligned, rows[::thinning])
         low, high = np.where(low == low, low, 0), np.where(high == high, high, 0)
@@ -288,7 +288,7 @@ def _percentiles_and_spread(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray
 def _warn_if_integers_collapse(table: Table, j: int) -> None:
     column = table.column(j)
     if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
-        distinct = np.unique(column[golden_rows(len(column), ENCODER_ROWS)])
+        distinct = np.unique(column[spread_rows(len(column), ENCODER_ROWS)])
         if len(np.unique(distinct.astype(np.float64))) < len(distinct):
             warnings.warn(
                 f"{table.describe(j)} holds integers too large for float64 to tell apart; "

@@ -8,15 +8,7 @@ import numpy as np
 
 from sciforest.data.categories import Vocabulary
 from sciforest.data.clocks import Clock, seconds, spelled_times
-from sciforest.data.table import (
-    Column,
-    Rows,
-    Table,
-    Text,
-    describe,
-    golden_rows,
-    rows_of,
-)
+from sciforest.data.table import Column, Rows, Table, Text, describe, rows_of, spread_rows
 from sciforest.storage.tags import require, stored
 
 ENCODER_ROWS = 1024  # clocks, medians and spreads come from this many
@@ -170,7 +162,7 @@ def read_as(kind: str, table: Table, j: int) -> np.ndarray:
 
 def _fit_clock(times: np.ndarray) -> Clock | None:
     """From a bounded sample of a column of date-times, or of their seconds."""
-    sample = times[golden_rows(len(times), ENCODER_ROWS)]
+    sample = times[spread_rows(len(times), ENCODER_ROWS)]
     return Clock.fit(seconds(sample) if sample.dtype.kind == "M" else sample)
 
 

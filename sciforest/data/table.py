@@ -95,7 +95,10 @@ def spread_rows(n_rows: int, at_most: int) -> Rows:
 
 
 def golden_rows(n_rows: int, at_most: int) -> Rows:
-    """A bounded sample in golden-ratio steps. The papers' results rest on it, down to ties."""
+    """A bounded sample in golden-ratio steps. The papers' results rest on it, down to ties.
+
+    At some lengths it takes every second or third row only, so it must not describe a table.
+    """
     if n_rows <= at_most:
         return ALL
     return np.sort((np.arange(at_most) * 0.6180339887498949 % 1 * n_rows).astype(np.intp))

@@ -195,9 +195,8 @@ def _k_means(
             else:
                 mean = np.ones(len(points)) @ points / len(points)
                 variance = np.vdot(points, points) / points.size - mean @ mean / len(mean)
-                centroids = load().k_means(points, start, clusters.PASSES, copies, tol * variance)[
-                    1
-                ]
+                least_move = tol * variance
+                centroids = load().k_means(points, start, clusters.PASSES, copies, least_move)[1]
             if len(centroids) < K:  # a cluster emptied, which the kernel cannot mend
                 model = KMeans(K, init=start, n_init=1, tol=tol)
                 centroids = model.fit(points, sample_weight=copies).cluster_centers_

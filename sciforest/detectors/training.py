@@ -8,8 +8,9 @@ import numpy as np
 
 from sciforest._kernels import load
 from sciforest.data.encoding import LARGEST, Encoded
+from sciforest.data.schema import ENCODER_ROWS
 from sciforest.data.source import Sharing, Source
-from sciforest.data.table import ALL
+from sciforest.data.table import ALL, golden_rows, rows_of
 from sciforest.storage.tags import require, require_array, stored
 
 SMALLEST = 1 / LARGEST  # the floor under every length that divides another
@@ -61,6 +62,9 @@ class Training(Sharing):
         marks = marks.clip(-LARGEST, LARGEST)
         # The median is one of the values: constants become 0, and integers stay integers.
         centre, Z = marks[0], rows.X.take(first, axis=0)
+        if source.n_rows > ENCODER_ROWS:  # any would do, but its rounding decides ties
+            sample = rows_of(rows.X, golden_rows(source.n_rows, ENCODER_ROWS))
+            centre = np.sort(sample.T.copy())[:, (ENCODER_ROWS - 1) // 2]
         Z -= centre
         scaling = Scaling(centre, standard_units(Z, copies) if scale else np.ones_like(centre))
         return cls(

@@ -97,7 +97,7 @@ class LineSource:
                     stream = stream or self._lines_only(
                         stack.enter_context(unpacked(file, self.name))
                     )
-                    if stream is file and _is_pipe(file):
+                    if stream is file and _is_selectable_pipe(file):
                         self._plain = file
                     self._blocks.put(stream.read1(_BLOCK_BYTES))
         except Exception as error:
@@ -112,9 +112,10 @@ class LineSource:
         return stream
 
 
-def _is_pipe(file: io.BufferedReader) -> bool:
+def _is_selectable_pipe(file: io.BufferedReader) -> bool:
     with suppress(io.UnsupportedOperation):
-        return sys.platform != "win32" and stat.S_ISFIFO(os.fstat(file.fileno()).st_mode)
+        can_wait = sys.platform != "win32" and file.fileno() < 1024  # the limits of `select`
+        return can_wait and stat.S_ISFIFO(os.fstat(file.fileno()).st_mode)
     return False
 
 

@@ -194,11 +194,13 @@ def _retyped(table: FileTable) -> Iterator[pa.RecordBatch]:
         yield pa.RecordBatch.from_arrays(arrays, [column.name for column in table.columns])
 
 
-def column_types(table: FileTable) -> list[str]:
+def column_types(table: FileTable, longest_integer: int = 20) -> list[str]:
     """Text becomes numbers only if every cell would read back the same: 007 and 1.50 do not."""
     kinds = [["int64", "double"] if c.storage in ("text", "number") else [] for c in table.columns]
     for cells in map(table.cells, table.spans(with_totals=True)):
         for j, left in enumerate(kinds):
+            if "int64" in left and np.diff(cells.starts[:, j : j + 2]).max() > longest_integer + 1:
+                left.remove("int64")
             left[:] = [kind for kind in left if _reads_back(_texts(cells, j), kind)]
     return [[*left, "string"][0] for left in kinds]
 

@@ -37,6 +37,7 @@ _FORMATS = {"csv": "csv", "txt": "csv", "tsv": "tsv", "tab": "tsv", "parquet": "
     "ndjson": "jsonl",
 }
 _COMPRESSIONS = {"gz": "gzip", "zst": "zstd"}
+_LONGEST_INTEGER = 18  # characters, in JSON; a longer one is an ID, which readers would round
 # A spreadsheet runs text that starts like this, unless it is only a signed number or a dash.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"\s*(-+|[+-][$€£¥]?[0-9.,' \xa0]+([eE][+-]?[0-9]+)? ?[%°$€£¥]?[A-Za-zµ/]{0,5})\s*"
@@ -95,6 +96,7 @@ def write_table(
         lines = DelimitedLines(table.separator, destination.format)
 
         def spell(rows: range) -> bytes:
+            """Runs out of turn, which is safe since scoring has settled every spelling."""
             results, own = named(rows), [column.heading for column in table.columns]
             header = b"" if rows.start else lines.header(own, list(results))
             return header + lines.spell(table.cells(rows), results.values(), table.decimal)
@@ -138,7 +140,7 @@ def _objects(table: FileTable, spans: list[range]) -> Iterator[list[str]]:
         return
     from sciforest.files.typed import column_types
 
-    names, kinds = [column.name for column in table.columns], column_types(table)
+    names, kinds = [column.name for column in table.columns], column_types(table, _LONGEST_INTEGER)
     for cells in map(table.cells, spans):
         yield as_objects(cells, names, kinds)
 
@@ -169,6 +171,7 @@ class DelimitedLines:
 
 
 def _floats(values: np.ndarray, decimal: str) -> Cells:
+    """A column of cells that point into the values' JSON array."""
     text = _to_json(np.ascontiguousarray(values))
     starts = np.r_[0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord(",")), len(text) - 1] + 1
     ends = np.where(np.isfinite(values), starts[1:], starts[:-1] + 1)  # null is left out
@@ -181,7 +184,9 @@ def as_objects(cells: Cells, names: Sequence[str], kinds: Sequence[str] = ()) ->
 
     def column(j: int) -> list[str]:
         if not kinds:
-            return [c if _reads_back(c) else _quoted(c) if c else "null" for c in cells.texts(j)]
+            return [
+                c if _is_json_number(c) else _quoted(c) if c else "null" for c in cells.texts(j)
+            ]
         spell = _quoted if kinds[j] == "string" else str
         return [spell(cell) if cell else "null" for cell in cells.texts(j)]
 
@@ -209,9 +214,10 @@ def _as_json(values: Any) -> list[str]:
     ]
 
 
-def _reads_back(cell: str) -> bool:
-    """As a number; 007 and 1.50 do not."""
+def _is_json_number(cell: str) -> bool:
+    """The rule of `typed.column_types`, for a stream, which cannot wait for the whole column."""
     with suppress(ValueError):
-        number = int(cell) if cell.lstrip("-").isdigit() and len(cell) < 19 else float(cell)
+        is_whole = cell.lstrip("-").isdigit() and len(cell) <= _LONGEST_INTEGER
+        number = int(cell) if is_whole else float(cell)
         return math.isfinite(number) and repr(number) == cell
     return False

@@ -33,6 +33,7 @@ class Verdicts:
         flags = [None if score is None else False for score in scores]
         others: list[list[Any]] = [[None] * len(flags) for _ in range(N_REASONS + 1)]
         for at, (incident, names) in self.flagged.items():
+            assert at >= first, "a row that was answered as ordinary has raised an alarm"
             flags[at - first], others[-1][at - first] = True, incident
             for column, name in zip(others, names, strict=False):
                 column[at - first] = name

@@ -148,14 +148,16 @@ class _Run:
                     self._save()  # or a restart would write over results that cannot be made again
                 while True:
                     self._check_guess()
-                    is_over = self._source.ended or is_stopped()
-                    is_due = time.monotonic() - self._saved_at >= self._plan.checkpoint_every
-                    if is_over or (is_due and self._plan.checkpoint) or not self._answer_at_once():
+                    waited = time.monotonic() - self._saved_at
+                    is_due = self._plan.checkpoint and waited >= self._plan.checkpoint_every
+                    if self._source.ended or is_stopped():
                         self._use_lines(final=False)
-                        if is_over or is_stopped():
-                            break
-                        if is_due:
-                            self._save()
+                        break
+                    if is_due:
+                        self._use_lines(final=False)
+                        self._save()
+                    else:
+                        self._answer()
                     self._read()
                 self._end()
         if held := len(self._bookmark.held_rows):
@@ -272,19 +274,18 @@ class _Run:
         del self._lines[:n_lines]
         self._is_saved = False
 
-    def _answer_at_once(self) -> bool:
-        """Answer a lone ordinary line now, and learn it with later ones, which costs far less."""
-        if len(self._lines) != self._n_answered + 1 or self._plan.incidents:
-            return False
-        chunk, _, skipped, remarks = self._rows.parse(self._lines[-1:], 0, final=False)
-        if skipped or remarks or not chunk.lines:
-            return False
-        score = ordinary_score(self._detector, self._columns, chunk, self._n_answered)
-        if score is not None:
-            results = ORDINARY | {"anomaly_score": [score]}
-            self._sink.write(self._rows.spell(chunk, results, self._bookmark.evidence.decimal))
-            self._n_answered += 1
-        return score is not None
+    def _answer(self) -> None:
+        """A lone ordinary line is only scored. Learning it with later ones costs far less."""
+        score = None
+        if len(self._lines) == self._n_answered + 1 and not self._plan.incidents:
+            chunk, _, skipped, remarks = self._rows.parse(self._lines[-1:], 0, final=False)
+            if chunk.lines and not (skipped or remarks):
+                score = ordinary_score(self._detector, self._columns, chunk, self._n_answered)
+        if score is None:
+            return self._use_lines(final=False)
+        results = ORDINARY | {"anomaly_score": [score]}
+        self._sink.write(self._rows.spell(chunk, results, self._bookmark.evidence.decimal))
+        self._n_answered += 1
 
     def _use_lines(self, final: bool) -> None:
         if not self._lines:

@@ -95,6 +95,15 @@ def test_a_value_that_is_wrong_for_its_site_comes_first_with_what_was_expected()
     assert found["expected"][999] == pytest.approx(20, abs=0.3)
 
 
+@pytest.mark.parametrize(("n_rows", "period"), [(8362, 2), (5168, 2), (12_543, 3)])
+def test_what_is_usual_covers_every_interleaved_series(n_rows, period):
+    X = np.random.default_rng(0).normal(size=(n_rows, 2))
+    X[:, 0] += 100 * (np.arange(n_rows) % period)
+    X[100:103, 1] = 9
+    reasons = Blend(n_estimators=20, random_state=0).fit(X).findings(X[100:103])["reasons"]
+    assert all(text.startswith("column 1 = 9") and "column 0" not in text for text in reasons)
+
+
 def test_a_saved_default_holds_no_training_row(tmp_path):
     X = np.random.default_rng(0).normal(size=(300, 4))
     model = Blend(random_state=0).fit(X).model_

@@ -171,3 +171,11 @@ def test_a_detector_that_always_failed_shows_dashes(run):
     command = "compare --dataset wdbc --method hbos,knn --grid n_neighbors=-1"
     lines = run(*command.split()).stdout.splitlines()
     assert ["0", *"-" * 9] in [line.split()[1:] for line in lines]
+
+
+@pytest.mark.parametrize("command", ["score", "stream"])
+def test_json_keeps_long_ids_as_text_and_numbers_as_spelled(run, save, command):
+    rows = [[10**18 + i, i % 7, (i % 9) * 1e-05, f"{i % 5}.50"] for i in range(40)]
+    run(command, save([["big", "n", "small", "price"], *rows]), "-o", "out.jsonl")
+    second = Path("out.jsonl").read_text().splitlines()[1]
+    assert second.startswith('{"big":"1000000000000000001","n":1,"small":1e-05,"price":"1.50",')

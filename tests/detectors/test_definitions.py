@@ -170,3 +170,9 @@ def test_eta_svm_is_the_plain_one_on_its_own_most_normal_rows():
     kept = np.sort(scores.argsort()[:-16])
     assert kept.max() < len(X)
     assert_allclose(scores, OneClassSVM(**settings).fit(rows[kept]).anomaly_score(rows), atol=1e-4)
+
+
+def test_a_seed_gives_the_same_clusters_on_every_processor():
+    """The sum is the same with NumPy's SSE, AVX2 and AVX-512 sorting."""
+    X = np.random.default_rng(0).normal(size=(900, 3))
+    assert KMeansOutlier(random_state=0).fit_score(X).sum() == pytest.approx(835.86524869)

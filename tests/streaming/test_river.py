@@ -76,3 +76,10 @@ def test_pipeline_with_a_quantile_filter():
     prequential(pipeline, [dict(enumerate(x)) for x in X.tolist()])
     assert detector.classify(pipeline.score_one({0: 7, 1: -7, 2: 7}))
     assert not detector.classify(pipeline.score_one({0: 0, 1: 0, 2: 0}))
+
+
+def test_rows_without_features_give_no_model():
+    model = StreamingAMCIForest(seed=0)
+    for _ in range(600):
+        model.learn_one({})
+    assert model.warming_up
