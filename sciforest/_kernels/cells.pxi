@@ -110,6 +110,19 @@ cdef class Splitter:
         out[0], written[0] = CELL_END, out + 1
         return at
 
+    cdef inline Bytes bare_cells(self, Bytes at, unsigned char** written) noexcept nogil:
+        """Copy a whole line, if it has just its cells and no quote, without a branch for each."""
+        cdef unsigned char* out = written[0]
+        cdef unsigned char mark = self.separator
+        cdef Py_ssize_t k = 0, n_cells = 1
+        while at[k] > QUOTE or at[k] not in (10, 13, QUOTE):
+            out[k] = at[k] | -<unsigned char>(at[k] == mark)  # CELL_END has every bit
+            n_cells, k = n_cells + (at[k] == mark), k + 1
+        if at[k] == QUOTE or n_cells != self.width or mark == 32:
+            return NULL
+        out[k], written[0] = CELL_END, out + k + 1
+        return at + k
+
     def split(self, bytes data, Py_ssize_t start):
         """The packed rows from `start` on, their number, and where the first other line starts.
 
@@ -125,8 +138,9 @@ cdef class Splitter:
         with nogil:
             while line < end and line[0] not in (35, 37, 64, 0xEF):  # a comment or a BOM, perhaps
                 out = row
-                at = self.cell(line, &out)
-                j = 1
+                at, j = self.bare_cells(line, &out), self.width
+                if not at:
+                    at, j = self.cell(line, &out), 1
                 while at and j < self.width and at[0] == self.separator:
                     at, j = self.cell(at + 1, &out), j + 1
                 if not at or j < self.width:

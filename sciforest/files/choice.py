@@ -151,10 +151,14 @@ def named_columns(table: FileTable, lists: Sequence[str]) -> set[FileColumn]:
     }
 
 
-@lru_cache(4)
 def _words(column: FileColumn) -> str:
+    return _as_words(column.heading)
+
+
+@lru_cache(4096)
+def _as_words(heading: str) -> str:
     """A heading as lower-case words: "userID" and "user_id" give "user id"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.heading)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
     return re.sub(r"[\W_]+", " ", spaced).strip().lower()
 
 

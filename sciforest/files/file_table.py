@@ -19,7 +19,7 @@ from sciforest.files.options import ReadOptions
 RowIds = range | np.ndarray  # a span of row indices, or ascending row indices
 
 _MEMORY_BYTES = 2**28
-_PIECE_BYTES, _PIECE_CELLS, _PIECE_ROWS = 2**22, 2**21, 2**17
+_PIECE_BYTES, _PIECE_CELLS, _PIECE_ROWS = 2**21, 2**18, 2**17
 _FEWEST_ROWS = 500  # or so: each piece has a cost for every column
 
 

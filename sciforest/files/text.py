@@ -13,7 +13,7 @@ from sciforest.files.file_table import FileTable
 from sciforest.files.layout import ENCODING_ADVICE, find_layout, is_comment, lines_to_judge
 
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
-_BLOCK_BYTES = 2**22
+_FIRST_BYTES, _BLOCK_BYTES = 2**22, 2**20  # the first tell the format; the rest stay in cache
 _MOST_COMMENTS = 50_000  # above the table; ARFF has one for each column
 _QUOTED = 10  # lines of each kind of trouble; the rest are named by number
 
@@ -22,7 +22,7 @@ def stage_text(table: FileTable, stream: IO[bytes]) -> None:
     blocks = _utf8_blocks(stream, table.options.encoding)
     try:
         first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
-        head, blocks = first[:_BLOCK_BYTES].decode(errors="ignore"), chain([first], blocks)
+        head, blocks = first[:_FIRST_BYTES].decode(errors="ignore"), chain([first], blocks)
         if head.count("\0") > len(head) / 10:
             raise UnicodeError
         if start := json_rows.START.match(head):
@@ -44,7 +44,9 @@ def _utf8_blocks(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
         codecs.getincrementaldecoder(encoding)(),
         codecs.lookup(encoding).name == "utf-8",
     )
-    while block := stream.read(_BLOCK_BYTES):
+    size = _FIRST_BYTES
+    while block := stream.read(size):
+        size = _BLOCK_BYTES
         yield (
             block
             if is_utf8 and block.isascii() and not decoder.getstate()[0]

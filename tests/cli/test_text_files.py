@@ -59,7 +59,9 @@ def named_lines(remarks):
 @pytest.mark.parametrize("seed", range(25))
 def test_every_line_is_a_row_or_is_named(run, monkeypatch, command, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(text, "_BLOCK_BYTES", rng.choice([97, 2**22]))
+    size = rng.choice([97, 2**22])
+    for name in "_FIRST_BYTES", "_BLOCK_BYTES":
+        monkeypatch.setattr(text, name, size)
     mark, end = rng.choice(",;\t|"), rng.choice(["\n", "\r\n", "\r"])
     odd = ['"open', 'shut"', '"a" b', '"', '""', r'"a \"b\""', "#tag", "@me", "%", "é" * 70_000]
     odd = rng.sample([*odd, f'"a{mark}b"', f"a{mark}b", ' "pad" ', "", f'"two{end}lines"'], 4)
