@@ -18,7 +18,7 @@ from sciforest.data.source import LocalSource
 from sciforest.data.table import Table, spread_rows
 from sciforest.forests.attention_methods import AMCIForestMethod
 from sciforest.reference.am_c_iforest import child_seed
-from sciforest.streaming.bursts import UNJUDGED, find_bursts, grade, has_lasted
+from sciforest.streaming.bursts import UNJUDGED, find_bursts, grade, has_lasted, sure_calm
 from sciforest.streaming.columns import Columns
 from sciforest.streaming.memory import Memory, sample_of_past
 from sciforest.streaming.state import Refresh, SavedStream, StreamState
@@ -169,7 +169,9 @@ class Stream(AMCIForestMethod):
                 self.refresh()
             size, n_seen = self.state_.memory.room, self.state_.memory.n_seen
             if self._is_young(n_seen):
-                size = min(size, _REVIEW_ROWS - n_seen % _REVIEW_ROWS)
+                is_long = n_rows - start > 2 * _REVIEW_ROWS
+                calm = sure_calm(self._grades(), n_seen) if is_long else 0
+                size = min(size, calm + _REVIEW_ROWS - (n_seen + calm) % _REVIEW_ROWS)
             yield slice(start, start := min(start + size, n_rows))
 
     def step(self, table: Table, is_scored: bool = True) -> tuple[np.ndarray, np.ndarray]:

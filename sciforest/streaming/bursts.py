@@ -20,12 +20,23 @@ def grade(scores: np.ndarray, fence: float) -> np.ndarray:
     return (scores > 0).astype(np.int32) + (scores > fence)
 
 
+def _patience(n_seen: int) -> int:
+    return max(_LEAST_PATIENCE, n_seen // 5) // 4 * 4
+
+
+def sure_calm(grades: np.ndarray, n_seen: int) -> int:
+    """For so many more rows `has_lasted` is false, as its first quarter still has few alarms."""
+    quarter = _patience(n_seen) // 4
+    is_calm = np.count_nonzero(grades[-4 * quarter - 4 :] > QUIET) < _ALARMING * quarter
+    return 3 * quarter * bool(is_calm)
+
+
 def has_lasted(grades: np.ndarray, n_seen: int) -> bool:
     """Whether alarms have gone on through the latest fifth of a young stream.
 
     What came before is then too short to be the better witness of what is normal.
     """
-    n_rows = max(_LEAST_PATIENCE, n_seen // 5) // 4 * 4
+    n_rows = _patience(n_seen)
     if len(grades) < n_rows:
         return False
     return bool((grades[-n_rows:] > QUIET).reshape(4, -1).mean(axis=1).min() > _ALARMING)
