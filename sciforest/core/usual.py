@@ -5,6 +5,7 @@ same scale, so that numbers, categories and gaps can be compared.
 """
 
 from collections import Counter
+from dataclasses import replace
 from enum import IntEnum
 from functools import cached_property
 from math import ceil, isfinite, log10
@@ -243,7 +244,7 @@ class UsualColumns(dict[int, Numbers | Categories]):
 
 
 def usual_columns(encoder: Encoder) -> UsualColumns:
-    """Kept with the encoder, like its cached properties."""
+    """Kept with the encoder. It gets a copy, as a cycle would leave a stream's old ones about."""
     if "usual" not in vars(encoder):
-        vars(encoder)["usual"] = UsualColumns(encoder)
+        vars(encoder)["usual"] = UsualColumns(replace(encoder))
     return vars(encoder)["usual"]

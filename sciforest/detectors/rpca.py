@@ -77,8 +77,14 @@ class RPCA(ScaledDetector):
             axes = (axes / np.sqrt(quantile)).clip(-LARGEST, LARGEST)
         else:
             kept = trimmed(_mahalanobis(Z, copies), copies, TRIMMED)
-            mean, unit, covariance, deviations = _moments(Z, kept, standard)
-            axes, quantile = _axes(*_eigen(unit, covariance, deviations), unit, components)
+            if components == "all" and 3 * len(Z) < 2 * Z.shape[1]:
+                mean, unit, axes, degrees = _whitening(Z, kept)
+            else:
+                mean, unit, covariance = _moments(Z, kept, standard)
+                axes, degrees = _axes(covariance, components)
+            quantile = float(chdtri(max(1, degrees), TRIMMED))
+            axes /= np.sqrt(quantile) * unit[:, None]
+            axes.clip(-LARGEST, LARGEST, axes)
         measure = Components(mean, axes)
         scores, n = measure.score(Z, self.engine), kept.sum()
 
@@ -92,45 +98,59 @@ class RPCA(ScaledDetector):
         return Measured(measure, scores, None if components == "major" else left_out)
 
 
-def _eigen(
-    unit: np.ndarray, covariance: np.ndarray, deviations: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Variances, smallest first, and their axes. Few rows span a small space: only it is solved."""
-    n, d = deviations.shape
-    if 3 * n > 2 * d:
-        return np.linalg.eigh(covariance)
-    Q, R = np.linalg.qr((deviations / unit).T, "complete")
-    variances, vectors = np.linalg.eigh(R[:n] @ R[:n].T)
-    return np.append(np.zeros(d - n), variances), np.hstack([Q[:, n:], Q[:, :n] @ vectors])
+def _floor(variances: np.ndarray) -> float:
+    return FLAT * variances[-1] if variances[-1] > SMALLEST else 1
 
 
-def _axes(
-    variances: np.ndarray, vectors: np.ndarray, unit: np.ndarray, components: str
-) -> tuple[np.ndarray, float]:
-    """The scaled axes, and the χ² quantile that divides the score."""
-    floor = FLAT * variances[-1] if variances[-1] > SMALLEST else 1
-    chosen = _choose(variances, components)
-    degrees = max(1, np.count_nonzero(variances[chosen] > floor))
-    quantile = float(chdtri(degrees, TRIMMED))
-    lengths = np.sqrt(np.maximum(variances[chosen], floor) * quantile)
-    return (vectors[:, chosen] / lengths / unit[:, None]).clip(-LARGEST, LARGEST), quantile
+def _axes(covariance: np.ndarray, components: str) -> tuple[np.ndarray, int]:
+    """The chosen axes eᵢ / √λᵢ, and how many of them have variance."""
+    variances, vectors = np.linalg.eigh(covariance)  # smallest first
+    floor, chosen = _floor(variances), _choose(variances, components)
+    axes = vectors[:, chosen] / np.sqrt(np.maximum(variances[chosen], floor))
+    return axes, int(np.count_nonzero(variances[chosen] > floor))
 
 
-def _moments(Z: np.ndarray, weights: np.ndarray, standard: bool) -> tuple[np.ndarray, ...]:
-    """The mean, each column's unit, the covariance in those units, and the weighted deviations."""
+def _whitening(
+    Z: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """All of `_axes`, rotated, for fewer rows than columns. Only the rows' own span is solved."""
+    mean, deviations = _weighted_deviations(Z, weights)
+    unit = _units(mean, np.einsum("ij,ij->j", deviations, deviations), standard=True)
+    deviations /= unit
+    variances, vectors = np.linalg.eigh(deviations @ deviations.T)
+    real = variances > (floor := _floor(variances))
+    shrinking = (floor**-0.5 - variances[real] ** -0.5) / variances[real]
+    spanned = deviations.T @ (vectors[:, real] * np.sqrt(shrinking))
+    return mean, unit, np.eye(len(unit)) * floor**-0.5 - spanned @ spanned.T, int(real.sum())
+
+
+def _weighted_deviations(Z: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shares = weights / weights.sum()
     mean = (shares @ Z).clip(-LARGEST, LARGEST)
     deviations = Z - mean
     deviations *= np.sqrt(shares)[:, None]
+    return mean, deviations
+
+
+def _units(mean: np.ndarray, variances: np.ndarray, standard: bool) -> np.ndarray:
+    sigma = np.sqrt(variances)
+    return np.where(standard & (sigma > np.maximum(1e-12 * np.abs(mean), SMALLEST)), sigma, 1)
+
+
+def _moments(
+    Z: np.ndarray, weights: np.ndarray, standard: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, each column's unit, and the covariance in those units."""
+    mean, deviations = _weighted_deviations(Z, weights)
     covariance = deviations.T @ deviations
-    sigma = np.sqrt(covariance.diagonal())
-    unit = np.where(standard & (sigma > np.maximum(1e-12 * np.abs(mean), SMALLEST)), sigma, 1)
-    return mean, unit, covariance / unit / unit[:, None], deviations
+    unit = _units(mean, covariance.diagonal(), standard)
+    covariance /= unit
+    return mean, unit, np.divide(covariance, unit[:, None], out=covariance)
 
 
 def _mahalanobis(Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Squared distances by a Cholesky factor, which is quicker than eigenvectors."""
-    mean, unit, correlation, _ = _moments(Z, weights, standard=True)
+    mean, unit, correlation = _moments(Z, weights, standard=True)
     correlation.flat[:: len(unit) + 1] += FLAT * max(np.abs(correlation).sum(axis=0).max(), 1)
     axes = lapack.dtrtri(cholesky(correlation, check_finite=False))[0] / unit[:, None]
     return _squared_lengths(blas.dtrmm(1.0, axes, (Z - mean).T, trans_a=1, overwrite_b=1).T)

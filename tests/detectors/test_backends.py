@@ -127,3 +127,12 @@ def test_only_python_runs_the_reference_and_its_file_serves_both(model, fitting,
     assert scoring.__code__ not in calls(lambda: fast.anomaly_score(X))
     assert scoring.__code__ in calls(lambda: slow.anomaly_score(X))
     assert_allclose(fast.anomaly_score(2 * X), slow.anomaly_score(2 * X), atol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(5, 9), (30, 100), (38, 91)], ids=str)
+def test_rpca_with_fewer_rows_than_columns(shape):
+    X, new = np.random.default_rng(0).standard_t(3, size=(2, *shape))
+    X[:, 0], new[:, 0], X[:, 1], X[1] = 4, 4, X[:, 2], X[0]
+    fast, plain = (detectors.RPCA(backend=name) for name in ("cython", "python"))
+    assert_allclose(fast.fit_score(X), plain.fit_score(X), rtol=1e-6)
+    assert_allclose(fast.anomaly_score(new), plain.anomaly_score(new), rtol=1e-6)
