@@ -30,6 +30,7 @@ class Kernels:
         attention_keys = staticmethod(forests.attention_keys)
         nearest = staticmethod(forests.nearest)
         k_means = staticmethod(forests.k_means)
+        group_totals = staticmethod(forests.group_totals)
 
         extremes = staticmethod(points.extremes)
         is_within = staticmethod(points.is_within)

@@ -7,18 +7,21 @@ from libc.stdint cimport int64_t
 import numpy as np
 
 cdef enum:
-    CHECKED_TOGETHER = 16  # rows that visit one check while it is in cache
+    TOGETHER = 64  # rows that go through each step of a check before the next
 
 
-cdef inline Py_ssize_t level_of(double x, const double* edges, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t half, at = 0
-    if isnan(x):
-        return n + 1
+cdef inline void add_levels(
+    const double* x, Py_ssize_t rows, const double* edges, Py_ssize_t n_edges, Py_ssize_t* at
+) noexcept nogil:
+    """Each value's `level`, by binary searches that advance together."""
+    cdef Py_ssize_t i, half, n = n_edges
     while n > 1:
         half = n // 2
-        at += half * (edges[at + half - 1] < x)
         n -= half
-    return at + (n == 1 and edges[at] < x)
+        for i in range(rows):
+            at[i] += half & -<Py_ssize_t>(edges[at[i] + half - 1] < x[i])
+    for i in range(rows):
+        at[i] = n_edges + 1 if isnan(x[i]) else at[i] + ((n == 1) & (edges[at[i]] < x[i]))
 
 
 cdef inline double tail_surprise(double z, const double* tail) noexcept nogil:
@@ -47,47 +50,60 @@ cdef class Checker:
         self.is_logged = np.isin(columns, checks.columns[checks.logged]).view(np.uint8)
         self.edges, self.edge_starts = np.append(checks.edges, 0), checks.edge_starts
 
-    cdef inline double surprise(
-        self, Py_ssize_t c, const double* x, const double* logs
+    cdef inline void check(
+        self, Py_ssize_t c, const double* x, const double* logs, Py_ssize_t stride,
+        Py_ssize_t rows, double* highest, Py_ssize_t step,
     ) noexcept nogil:
-        cdef Py_ssize_t k, j, first, at = self.level_starts[c], key = self.keys[c]
+        """Raise each row's `highest` to its surprise. Cells and logarithms are column-major."""
         cdef const double* cells = logs if self.logged[c] else x
-        cdef double total = 0, found
+        cdef const double* level
+        cdef double totals[TOGETHER]
+        cdef Py_ssize_t at[TOGETHER]
+        cdef Py_ssize_t i, k, first, key = self.keys[c]
+        cdef double total, found
+        for i in range(rows):
+            totals[i], at[i] = 0, 0
         for k in range(self.columns.shape[1]):
-            j = self.columns[c, k]
-            if j < 0:
+            if self.columns[c, k] < 0:
                 break
-            total += self.weights[c, k] * cells[j]
-        if isnan(total):
-            return self.events[c, 2]
+            first, total = self.columns[c, k] * stride, self.weights[c, k]
+            for i in range(rows):
+                totals[i] += total * cells[first + i]
         if key >= 0:
             first = self.edge_starts[key]
-            at += level_of(x[key], &self.edges[first], self.edge_starts[key + 1] - first)
-        cdef const double* level = &self.levels[at, 0]
-        k = total > level[0]
-        found = tail_surprise(fabs(total - level[0]) / level[1 + k], &self.tails[c, k, 0])
-        found = found if found > level[3] else level[3]
-        total = self.events[c, <int>(total > 0)] * (total != 0)
-        return found if found > total else total
+            k = self.edge_starts[key + 1] - first
+            add_levels(x + key * stride, rows, &self.edges[first], k, at)
+        for i in range(rows):
+            total, level = totals[i], &self.levels[self.level_starts[c] + at[i], 0]
+            if isnan(total):
+                found = self.events[c, 2]
+            else:
+                k = total > level[0]
+                found = tail_surprise(fabs(total - level[0]) / level[1 + k], &self.tails[c, k, 0])
+                found = max(found, level[3], self.events[c, <int>(total > 0)] * (total != 0))
+            highest[i * step] = max(highest[i * step], found)
 
     def surprises(self, const double[:, ::1] cells, bint each):
         """Rows x checks or, unless `each`, one column with every row's highest."""
-        cdef Py_ssize_t block, first, last, i, j, c, n = cells.shape[0], d = cells.shape[1]
-        cdef double[:, ::1] logs = np.empty((min(n, <Py_ssize_t>CHECKED_TOGETHER), d))
-        cdef double shifted, found
+        cdef Py_ssize_t first = 0, rows, i, j, c, n = cells.shape[0], d = cells.shape[1]
+        cdef Py_ssize_t stride = min(n, <Py_ssize_t>TOGETHER)
+        cdef double[:, :, ::1] block = np.empty((2, d, stride))
+        cdef double shifted
         result = np.zeros((n, self.keys.shape[0] if each else 1))
         cdef double[:, ::1] out = result
         with nogil:
-            for block in range((n + CHECKED_TOGETHER - 1) // CHECKED_TOGETHER):
-                first = block * CHECKED_TOGETHER
-                last = min(n, first + CHECKED_TOGETHER)
+            while first < n:
+                rows = min(n - first, stride)
                 for j in range(d):
-                    for i in range(first, last if self.is_logged[j] else first):
-                        shifted = cells[i, j] + self.shifts[j]
-                        logs[i - first, j] = log(shifted) if shifted > 0 else NAN
+                    for i in range(rows):
+                        block[0, j, i] = cells[first + i, j]
+                    for i in range(rows if self.is_logged[j] else 0):
+                        shifted = block[0, j, i] + self.shifts[j]
+                        block[1, j, i] = log(shifted) if shifted > 0 else NAN
                 for c in range(self.keys.shape[0]):
-                    j = c if each else 0
-                    for i in range(first, last):
-                        found = self.surprise(c, &cells[i, 0], &logs[i - first, 0])
-                        out[i, j] = found if found > out[i, j] else out[i, j]
+                    self.check(
+                        c, &block[0, 0, 0], &block[1, 0, 0], stride, rows,
+                        &out[first, c if each else 0], out.shape[1],
+                    )
+                first += rows
         return result

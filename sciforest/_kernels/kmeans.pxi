@@ -94,3 +94,13 @@ def k_means(
                 total += (D[i, j] - mu[labels[i], j]) * (D[i, j] - mu[labels[i], j])
             errors[labels[i]] += total
     return label_array, mu_array[:K], size_array[:K], error_array[:K]
+
+
+def group_totals(const double[:, ::1] X, const Py_ssize_t[::1] groups, Py_ssize_t n_groups):
+    """Twin of the readable backend's."""
+    cdef double[:, ::1] totals = np.zeros((n_groups, X.shape[1]))
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(X.shape[0]):
+            add_row(&totals[groups[i], 0], &X[i, 0], 1, X.shape[1])
+    return np.asarray(totals)

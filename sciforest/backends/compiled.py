@@ -80,6 +80,9 @@ class Compiled(Backend):
     def k_means(self, D: np.ndarray, mu: np.ndarray, I_max: int) -> Clusters:
         return Clusters(*load().k_means(D, mu, I_max))
 
+    def group_totals(self, X: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
+        return load().group_totals(X, groups, n_groups)
+
     def tail_lengths(self, tails: "Tails", X: np.ndarray) -> np.ndarray:
         return load().tail_lengths(X, tails.knots, tails.heights, tails.units)
 

@@ -120,6 +120,11 @@ class Backend:
     def k_means(self, D: np.ndarray, mu: np.ndarray, I_max: int) -> xmeans.Clusters:
         return xmeans.k_means(D, mu, I_max)
 
+    def group_totals(self, X: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
+        """The sum of each group's rows."""
+        np.add.at(totals := np.zeros((n_groups, X.shape[1])), groups, X)
+        return totals
+
     def tail_lengths(self, tails: "Tails", X: np.ndarray) -> np.ndarray:
         return np.array([blend.tail_length(x, tails.knots, tails.heights, tails.units) for x in X])
 

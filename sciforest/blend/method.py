@@ -87,16 +87,16 @@ class BlendMethod(Method):
         line, _ = Calibrator(mixture, plain, source.n_rows, whole_rows, backend)()
 
         rows = source.sample(FITTED_ROWS)
-        checks = fit_checks(rows)
+        checks = fit_checks(rows, backend)
         # Where relations are broken all the time, their exceptions are the table's habits.
         if not (
             strict := bool(np.mean(checks.score(rows, backend) > LEAST_FINDING) <= MOST_FINDINGS)
             or len(rows.X) < 100
         ):
-            checks = fit_checks(rows, strict)
+            checks = fit_checks(rows, backend, strict)
 
         def surprises(rest: Source, part: Encoded) -> np.ndarray:
-            return fit_checks(rest.sample(FITTED_ROWS), strict).score(part, backend)
+            return fit_checks(rest.sample(FITTED_ROWS), backend, strict).score(part, backend)
 
         as_new = by_refitting(source, surprises)
         bar = finding_bar(as_new)

@@ -6,6 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from sciforest.backends import Backend
 from sciforest.backends.threads import pieces
 from sciforest.blend import cells
 from sciforest.blend.checks import MOST_CELLS, NEVER, Checks
@@ -26,13 +27,13 @@ _HABIT = 0.0015  # of the rows
 _POOLED_ROWS = 20  # a group's scale is drawn toward the common one as if by so many rows
 
 
-def fit_checks(rows: Encoded, strict: bool = True) -> Checks:
+def fit_checks(rows: Encoded, backend: Backend, strict: bool = True) -> Checks:
     """Each column's own check, in order, and then the relations.
 
     If `strict`, a few per cent of rows that break a relation grossly are taken for errors.
     """
     with np.errstate(all="ignore"):  # gaps, and values near the ends of float64
-        survey = _Survey(rows, strict)
+        survey = _Survey(rows, backend, strict)
         found, d = survey.own, len(survey.own)
         for block in pieces(d if d <= _MOST_COLUMNS else 0, _BLOCK):
             columns = np.arange(d)[block]
@@ -45,8 +46,8 @@ def fit_checks(rows: Encoded, strict: bool = True) -> Checks:
 class _Survey:
     """A sample's cells, column by column, in the forms that the searches share."""
 
-    def __init__(self, rows: Encoded, strict: bool) -> None:
-        self.strict = strict
+    def __init__(self, rows: Encoded, backend: Backend, strict: bool) -> None:
+        self.backend, self.strict = backend, strict
         self.trimmed = cells.without_errors if strict else lambda ascending, _: ascending
         self.broken = cells.broken_rule if strict else cells.rarity
         self.cells, schema = rows.cells().T.copy(), rows.encoder.schema
@@ -109,10 +110,10 @@ class _Survey:
     def _sum(self, j: int, inputs: list[int], logged: bool) -> tuple[float, Check] | None:
         """The check, and its spread in the column's own units."""
         values = (self.logs if logged else self.cells)[[j, *inputs]]
-        values = values[:, ~np.isnan(values).any(axis=0)]
+        values = values.compress(~np.isnan(values).any(axis=0), axis=1)
         if values.shape[1] < 10:
             return None
-        some = values[:, spread_rows(values.shape[1], _WEIGHED_ROWS)]
+        some = np.ascontiguousarray(values[:, spread_rows(values.shape[1], _WEIGHED_ROWS)])
         centred = some - _quantile(some, 0.5)[:, None]
         units = _quantile(abs(centred), 0.9)
         units[1:] = np.where(units > 0, units, abs(centred).max(axis=1))[1:]  # mostly zero
@@ -126,10 +127,12 @@ class _Survey:
             w = np.linalg.lstsq((A * kept) @ A.T, A @ (y * kept))[0]
             errors = abs(y - w @ A)
         if len(inputs) > 1:  # an input that only the trimmed rows called for would mislead
+            A, y = A.compress(kept, axis=1), y[kept]
+            moments, targets, enough = A @ A.T, A @ y, 1.05 * (y - w @ A).std() + 1e-3
             for spare in reversed(range(len(inputs))):
-                B = np.delete(A, spare, axis=0)
-                left = y - np.linalg.lstsq((B * kept) @ B.T, B @ (y * kept))[0] @ B
-                if left[kept].std() < 1.05 * (y - w @ A)[kept].std() + 1e-3:
+                rest = np.flatnonzero(np.arange(len(A)) != spare)
+                fewer = np.linalg.lstsq(moments[rest][:, rest], targets[rest])[0]
+                if (y - fewer @ A[rest]).std() < enough:
                     return self._sum(j, inputs[:spare] + inputs[spare + 1 :], logged)
         weights = np.append(1, -w[:-1] * units[0] / units[1:])
         if not (spread := _quantile(errors, 0.9)) < _TIGHT or not abs(weights).max() < 1e150:
@@ -161,7 +164,7 @@ class _Survey:
         numbers = numbers[~self.is_flag[numbers]]
         U, known, deviations = self._standardised(numbers, self.is_skewed[numbers])
         powers, gains = (
-            np.vstack([known, U, U * U]).T.astype(np.float32, "C"),
+            np.vstack([known, U, U * U]).T.copy(),
             np.zeros((len(keys), len(numbers))),
         )
         for k, key in enumerate(keys if len(numbers) else ()):
@@ -169,7 +172,7 @@ class _Survey:
             sizes = np.bincount(levels)
             if np.count_nonzero(sizes >= _FEWEST_IN_GROUP) < 2:
                 continue
-            totals = _group_totals(powers, levels, sizes)
+            totals = self.backend.group_totals(powers, levels, len(sizes))[sizes > 0]
             N, first, second = np.split(totals, 3, axis=1)
             squares, free = (second - first**2 / N.clip(1)).clip(0), (N - 1).clip(0)
             pooled = (squares.sum(axis=0) + 1) / (free.sum(axis=0) + 1)
@@ -185,7 +188,10 @@ class _Survey:
         logged = bool(self.is_skewed[j])
         values = (self.logs if logged else self.cells)[j]
         levels, values = self.levels[key, values == values], values[values == values]
-        order = np.lexsort((values, levels))
+        order = np.argsort(values)
+        order = order[
+            np.argsort(levels[order].astype(np.int16), kind="stable")
+        ]  # as lexsort, faster
         levels, values = levels[order], values[order]
         sizes = np.bincount(levels, minlength=len(self.edges[key]) + 2)
         starts, past = (
@@ -264,15 +270,6 @@ class _Survey:
         surprise = (self.broken if is_rule else cells.rarity)(exceptions @ counts, sizes @ counts)
         levels = np.column_stack([expected, scales, scales, 0 * sizes])
         return gain, Check([j], [1], levels, np.array([[1e-150, surprise, NEVER, 1]] * 2), key)
-
-
-def _group_totals(values: np.ndarray, levels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    if len(sizes) <= 64:  # a product is quicker
-        return ((np.flatnonzero(sizes)[:, None] == levels).astype(np.float32) @ values).astype(
-            float
-        )
-    in_order = values[np.argsort(levels.astype(np.int16), kind="stable")]
-    return np.add.reduceat(in_order, (sizes.cumsum() - sizes)[sizes > 0], dtype=float)
 
 
 def _best_inputs(moments: np.ndarray, target: int, n_rows: int) -> list[int]:

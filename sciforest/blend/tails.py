@@ -27,7 +27,7 @@ class Tails(Scorer):
 
     @classmethod
     def fit(cls, sample: np.ndarray, units: np.ndarray, discounts: Discounts) -> Self:
-        columns, n = np.sort(sample.T), len(sample)
+        columns, n = np.sort(sample.T.copy()), len(sample)
         knots = columns.take(np.rint(_KNOT_SHARES * (n - 1)).astype(np.intp), axis=1)
         # Equal values share the middle of their ranks.
         ranks = [

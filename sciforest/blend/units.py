@@ -13,7 +13,7 @@ _REACH = 3  # in trimmed ranges
 
 def long_tails(sample: np.ndarray) -> np.ndarray | None:
     """Each feature's origin and knee for `tamed`. The knee is 0 unless a tail is long."""
-    columns, cut = np.sort(sample.T), int(_TRIMMED * len(sample))
+    columns, cut = np.sort(sample.T.copy()), int(_TRIMMED * len(sample))
     low, median, high = columns[:, [cut, len(sample) // 2, -1 - cut]].T
     steps = np.sort(abs(columns - median[:, None]))  # the zeros come first
     typical = steps[range(len(steps)), (np.sum(steps == 0, axis=1) + len(sample) - 1) // 2]
@@ -47,7 +47,7 @@ def feature_units(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Without that floor, one flipped flag in a nearly constant column outweighs everything else.
     Wild values are pulled in first, so that one sentinel does not hide its column's other errors.
     """
-    columns, cut = np.sort(sample, axis=0), int(_TRIMMED * len(sample)) + 1
+    columns, cut = np.sort(sample.T.copy()).T, int(_TRIMMED * len(sample)) + 1
     low, high = columns[cut], columns[-1 - cut]
     margin = np.where(high > low, _REACH * (high - low), np.inf)
     bulk = sample.clip(low - margin, high + margin)

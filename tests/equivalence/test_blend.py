@@ -57,7 +57,7 @@ def test_same_surprises_from_every_kind_of_check(seed, n):
     rng, X = np.random.default_rng(seed), trips()
     source = LocalSource.fit(as_table({name: column[:n] for name, column in X.items()}))
     rows = source.take(slice(None))
-    checks, cells = fit_checks(rows), rows.cells()[:30]
+    checks, cells = fit_checks(rows, named("cython")), rows.cells()[:70]
     spoilt = rng.random(cells.shape) < 0.15
     others = rng.choice([np.nan, 0, -1, 1e100, -1e100, 7.5], cells.shape)
     cells = np.where(spoilt, np.where(rng.random(cells.shape) < 0.5, others, cells[::-1]), cells)
