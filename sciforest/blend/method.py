@@ -14,10 +14,16 @@ from sciforest.blend.relations import FITTED_ROWS, fit_checks
 from sciforest.blend.tails import Tails
 from sciforest.blend.units import feature_units
 from sciforest.core import parameters
-from sciforest.core.left_out import SAMPLE_ROWS, Calibrator, by_refitting, sample_rows
+from sciforest.core.left_out import (
+    SAMPLE_ROWS,
+    Calibrator,
+    by_refitting,
+    ordinary_rows,
+    sample_rows,
+)
 from sciforest.core.method import Grown, Method
 from sciforest.core.model import Scorer
-from sciforest.core.thresholds import LEAST_FINDING, MOST_FINDINGS, far_rows, finding_bar
+from sciforest.core.thresholds import LEAST_FINDING, MOST_FINDINGS, finding_bar
 from sciforest.data.encoding import LARGEST, Encoded
 from sciforest.data.source import Source, Subset, Unremarked
 from sciforest.data.table import spread_rows
@@ -67,7 +73,8 @@ class BlendMethod(Method):
         if self.detectors is None:
             find = self._neighbours if self.novelty else self._default_members
             with threads.single_threaded_blas():
-                return self._with_cells(source, *find(Unremarked(source), seed))
+                plain = Unremarked(source)
+                return self._with_cells(source, plain, *find(plain, seed))
         from sciforest.blend.listed import fit_member  # only these need scikit-learn
 
         fitted = [fit_member(one, source, seed + i) for i, one in enumerate(self.detectors)]
@@ -79,11 +86,12 @@ class BlendMethod(Method):
         mixture.scales[2] *= np.where(tails > 0.1, np.minimum(tails / _LISTED_TAIL, 1), 1)
         return Grown(mixture, mixture.join(sample).max(axis=0), mixture.join(raw).max(axis=0))
 
-    def _with_cells(self, source: Source, mixture: Mixture, raw: np.ndarray) -> Grown:
+    def _with_cells(
+        self, source: Source, plain: Source, mixture: Mixture, raw: np.ndarray
+    ) -> Grown:
         """Set the threshold by whole rows, and lift any row with a finding over it."""
         backend = self.engine
         whole_rows = mixture.join(raw).max(axis=0)
-        plain = Unremarked(source)
         line, _ = Calibrator(mixture, plain, source.n_rows, whole_rows, backend)()
 
         rows = source.sample(FITTED_ROWS)
@@ -131,8 +139,8 @@ class BlendMethod(Method):
         backend, discounts = self.engine, Discounts(psi, ranged=True)
 
         def others(rest: Source) -> dict[str, Scorer]:
-            X = rest.sample(SAMPLE_ROWS).X
-            X = X[~far_rows(X, rest.encoder.is_measured)]
+            sample = rest.sample(SAMPLE_ROWS)
+            X = sample.X[ordinary_rows(rest, sample)]
             found: dict[str, Scorer] = {
                 "Tails": Tails.fit(X, feature_units(X)[1], discounts),
                 "Landmarks": Landmarks.fit(X, False, discounts, seed, backend),

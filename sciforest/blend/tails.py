@@ -34,9 +34,9 @@ class Tails(Scorer):
             (column.searchsorted(at) + 1 + column.searchsorted(at, "right")) / 2
             for column, at in zip(columns, knots, strict=True)
         ]
-        return cls(
-            knots, np.vectorize(_NORMAL.inv_cdf)(np.array(ranks) / (n + 1)), units, discounts
-        )
+        shares, places = np.unique(np.array(ranks) / (n + 1), return_inverse=True)
+        heights = np.vectorize(_NORMAL.inv_cdf)(shares)[places].reshape(knots.shape)
+        return cls(knots, heights, units, discounts)
 
     @property
     def n_features(self) -> int:

@@ -40,9 +40,14 @@ def by_refitting(source: Source, score: Callable[[Source, Encoded], np.ndarray])
     return np.concatenate(scores, axis=-1)[..., np.argsort(order)]
 
 
-def calibrate(scorer: Scorer, sample: Encoded, as_new: np.ndarray, backend: Backend) -> Calibration:
+def ordinary_rows(source: Source, sample: Encoded) -> np.ndarray:
+    """Which of the source's sample lie in no far cluster. A blend's members all ask."""
+    return source.once("ordinary", lambda: ~far_rows(sample.X, sample.encoder.is_measured))
+
+
+def calibrate(scorer: Scorer, source: Source, as_new: np.ndarray, backend: Backend) -> Calibration:
     """From the sample's left-out scores, but for any far cluster."""
-    as_new = as_new.copy()
+    sample, as_new = source.sample(SAMPLE_ROWS), as_new.copy()
     # A row that has copies is not new without itself, and must tie with the copies yet to come.
     fingerprints = sample.X @ np.cos(np.arange(1, sample.X.shape[1] + 1))
     if not (scorer.holds_rows or np.diff(np.sort(fingerprints)).all()):
@@ -51,7 +56,7 @@ def calibrate(scorer: Scorer, sample: Encoded, as_new: np.ndarray, backend: Back
         own[repeated] = scorer.score(sample.rows(first[repeated]), backend)
         np.maximum(as_new, own[kinds], out=as_new)
 
-    return Calibration.fit(as_new[~far_rows(sample.X, sample.encoder.is_measured)]).thinned()
+    return Calibration.fit(as_new[ordinary_rows(source, sample)]).thinned()
 
 
 @dataclass
@@ -70,17 +75,17 @@ class Calibrator:
         return self.left_out(self.source) if callable(self.left_out) else self.left_out
 
     def __call__(self) -> tuple[float, Calibration]:
-        scorer, sample, threshold = self.scorer, self.source.sample(SAMPLE_ROWS), self.threshold
+        scorer, threshold = self.scorer, self.threshold
         with scorer.limited_threads():
-            calibration = calibrate(scorer, sample, self.as_new, self.backend)
+            calibration = calibrate(scorer, self.source, self.as_new, self.backend)
             if threshold is None:
-                threshold = max(scorer.threshold(calibration), self._own_threshold(sample))
+                threshold = max(scorer.threshold(calibration), self._own_threshold())
         return threshold, calibration
 
-    def _own_threshold(self, sample: Encoded) -> float:
+    def _own_threshold(self) -> float:
         """SCiForest peels a small table's own rows off sooner than new ones."""
         if self.n_rows > SAMPLE_ROWS or not self.scorer.slights_own_rows:
             return -np.inf
-        ordinary = ~far_rows(sample.X, sample.encoder.is_measured)
-        own = self.scorer.score(sample, self.backend)[ordinary]
+        sample = self.source.sample(SAMPLE_ROWS)
+        own = self.scorer.score(sample, self.backend)[ordinary_rows(self.source, sample)]
         return float(np.quantile(own, 1 - 1.5 * FALSE_ALARM_RATE))

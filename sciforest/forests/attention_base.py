@@ -6,9 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from sciforest.core import thresholds
-from sciforest.core.left_out import SAMPLE_ROWS, calibrate
-from sciforest.data.source import cut
-from sciforest.data.table import spread_rows
+from sciforest.core.left_out import calibrate, sample_rows
+from sciforest.data.source import Subset, cut
 from sciforest.forests.attention_methods import AMIForestMethod
 from sciforest.forests.base import PathDetector
 from sciforest.forests.tuning import fit_mixtures, targets_from_labels
@@ -79,8 +78,9 @@ class AttentionDetector(AMIForestMethod, PathDetector):
         trees = fit_mixtures(self._trees, lambda rows: source.take(rows).X, targets, self.engine)
         model = replace(self.model_, scorer=replace(self._paths, trees=trees))
         scores = model.score(X, self.engine)
-        rows = np.flatnonzero(normal)[spread_rows(int(normal.sum()), SAMPLE_ROWS)]
-        calibration = calibrate(model.scorer, source.take(rows), scores[rows], self.engine)
+        usual = Subset(source, np.flatnonzero(~normal))
+        as_new = scores[normal][sample_rows(usual)]
+        calibration = calibrate(model.scorer, usual, as_new, self.engine)
         threshold = calibration.threshold()
         if not self.is_automatic:
             rate = float(self.contamination)

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sciforest.core import model_file, parameters
-from sciforest.core.left_out import SAMPLE_ROWS, calibrate, sample_as_new
+from sciforest.core.left_out import calibrate, sample_as_new
 from sciforest.core.model import Model
 from sciforest.data.encoding import refuse_infinite_cells
 from sciforest.data.frames import as_table
@@ -240,7 +240,7 @@ class Stream(AMCIForestMethod):
             paths = forest.grow(source).scorer
             # No refitting, even for few rows: the scores of the rows to come correct for that.
             scores = paths.score(sample_as_new(source), self.engine)
-            calibration = calibrate(paths, source.sample(SAMPLE_ROWS), scores, self.engine)
+            calibration = calibrate(paths, source, scores, self.engine)
             model = Model(
                 forest.settings,
                 source.encoder,
