@@ -109,11 +109,17 @@ class Reasons:
         return np.take_along_axis(self.ways, columns, axis=1) * (columns >= 0)
 
     def _is_related(self, i: int, j: int) -> bool:
-        """Other columns say what to expect, and no gap or new category is the plainer reason."""
+        """Other columns say what to expect, and the cell alone gives no plainer reason."""
         if j not in self._expectations[i] or self.ways[i, j] == Way.MISSING:
             return False
-        usual = self.usual[j]
-        return not (isinstance(usual, Categories) and usual.is_new(self._values[j, i]))
+        usual, value = self.usual[j], self._values.item(j, i)
+        kind, _, expected, *_ = self._expectations[i][j]
+        if isinstance(usual, Categories):
+            return not usual.is_new(value)
+        if kind != "relation" or not isinstance(expected, float):
+            return True
+        # A huge value that only just misses a huge expectation is, above all, huge.
+        return abs(value - expected) >= max(expected - usual.high, usual.low - expected)
 
     def is_categorical(self) -> np.ndarray:
         """Which rows are led by a category or a gap."""

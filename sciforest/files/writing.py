@@ -124,7 +124,7 @@ def _opened(destination: Destination) -> Iterator[IO[bytes]]:
     if destination.path == "-":
         yield standard_output()
         return
-    quick_gzip = functools.partial(gzip.open, compresslevel=3)  # 9 takes five times as long
+    quick_gzip = functools.partial(gzip.open, compresslevel=3)  # 9 takes four times as long
     opener: Any = {"none": open, "gzip": quick_gzip}.get(destination.compression)
     opener = opener or import_module(ZSTD).open
     with atomic_path(destination.path) as partial, opener(partial, "wb") as file:

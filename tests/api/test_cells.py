@@ -85,6 +85,14 @@ def test_a_broken_sum_blames_the_cell_whose_repair_mends_the_row(name):
     assert np.nanmin(found["expected"]) >= 0
 
 
+def test_a_huge_value_that_nearly_fits_its_sum_is_called_huge():
+    X = trips()
+    new = {key: values[:1].copy() for key, values in X.items()}
+    new["fare"][0], new["total"][0] = 500, 510 + new["tip"][0]
+    (reasons,) = Blend(random_state=0).fit(X).findings(new)["reasons"]
+    assert "= 500, usually" in reasons and "expected" not in reasons.partition(";")[0]
+
+
 def test_a_value_that_is_wrong_for_its_site_comes_first_with_what_was_expected():
     rng = np.random.default_rng(0)
     site = rng.integers(20, size=2000)
