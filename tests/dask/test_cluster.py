@@ -22,14 +22,19 @@ from sciforest.forests.paths import Paths
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-        local_directory=str(tmp_path_factory.mktemp("dask")),
-    ) as cluster:
+    # Left on, these two move tasks and drop copies by the clock, which may repeat a transfer.
+    steady = {"work-stealing": False, "active-memory-manager.start": False}
+    with (
+        dask.config.set({f"distributed.scheduler.{k}": v for k, v in steady.items()}),
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            local_directory=str(tmp_path_factory.mktemp("dask")),
+        ) as cluster,
+    ):
         yield cluster
 
 
