@@ -189,9 +189,8 @@ class _Survey:
         values = (self.logs if logged else self.cells)[j]
         levels, values = self.levels[key, values == values], values[values == values]
         order = np.argsort(values)
-        order = order[
-            np.argsort(levels[order].astype(np.int16), kind="stable")
-        ]  # as lexsort, faster
+        # Two sorts order the rows as lexsort would, and sooner.
+        order = order[np.argsort(levels[order].astype(np.int16), kind="stable")]
         levels, values = levels[order], values[order]
         sizes = np.bincount(levels, minlength=len(self.edges[key]) + 2)
         starts, past = (

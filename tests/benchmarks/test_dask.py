@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 from sciforest import SCiForest
 from sciforest.dask import anomaly_score, fit
@@ -17,18 +17,8 @@ ROWS, COLUMNS = 100_000, 10  # 8 MB a partition
 
 
 @pytest.fixture(scope="module", autouse=True)
-def client(tmp_path_factory):
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-            local_directory=str(tmp_path_factory.mktemp("dask")),
-        ) as cluster,
-        Client(cluster) as client,
-    ):
+def client(cluster):
+    with Client(cluster) as client:
         yield client
 
 

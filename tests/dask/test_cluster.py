@@ -13,7 +13,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 from sciforest import AMCIForest, IForest, SCiForest
 from sciforest.dask import anomaly_score, explain, fit
@@ -21,21 +21,18 @@ from sciforest.forests.paths import Paths
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def steady_scheduler():
     # Left on, these two move tasks and drop copies by the clock, which may repeat a transfer.
     steady = {"work-stealing": False, "active-memory-manager.start": False}
-    with (
-        dask.config.set({f"distributed.scheduler.{k}": v for k, v in steady.items()}),
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-            local_directory=str(tmp_path_factory.mktemp("dask")),
-        ) as cluster,
-    ):
-        yield cluster
+    with dask.config.set({f"distributed.scheduler.{k}": v for k, v in steady.items()}):
+        yield
+
+
+@pytest.fixture(scope="module")
+def cluster(steady_scheduler, cluster):
+    assert "stealing" not in cluster.scheduler.extensions
+    assert not cluster.scheduler.extensions["amm"].running
+    return cluster
 
 
 @pytest.fixture(autouse=True)

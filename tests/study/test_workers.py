@@ -109,20 +109,6 @@ def test_a_killed_study_resumes_with_nothing_lost_or_repeated(stop):
     assert (len(results), results.failures()) == (10, [])
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-        local_directory=str(tmp_path_factory.mktemp("dask")),
-    ) as cluster:
-        yield cluster
-
-
 def test_the_command_runs_on_a_cluster(cluster, compare):
     arguments = "--dataset", "wdbc", "--method", "iforest,sciforest", "--grid", "max_samples=16,32"
     remote = compare(*arguments, "--scheduler", cluster.scheduler_address)
